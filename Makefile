@@ -1,0 +1,33 @@
+# Each target sets up what it needs in .venv. Pass flags as: make train ARGS="--env=Breakout"
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: train play test lint docs
+
+train: .venv/installed
+	$(BIN)/python main.py --mode=train --double --dueling $(ARGS)
+
+play: .venv/installed
+	$(BIN)/python main.py --mode=play $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/installed
+	$(BIN)/python -c "from utils import flag_help; print(flag_help.markdown(), end='')" > docs/flags.md
+
+.venv/installed: requirements.txt
+	@$(PYTHON) -c "import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else 'qarcade needs Python 3.11 to 3.13: try make PYTHON=python3.12')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	touch $@

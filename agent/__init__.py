@@ -1,0 +1,1 @@
+"""The agent: games, memory, graph, and the loop that joins them."""

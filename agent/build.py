@@ -1,0 +1,65 @@
+"""From settings to objects. Everything here adds to the default graph and session."""
+
+import functools
+
+import tensorflow as tf
+from tensorflow.compat import v1
+
+from agent import seeds
+from agent.envs.base import EnvSpec
+from agent.envs.batch import EnvBatch
+from agent.footprint import store_capacity
+from agent.graph.acting import ActingGraph
+from agent.graph.training import TrainingGraph
+from agent.learners import Learner, ReplayLearner, RolloutLearner
+from agent.loop import Loop
+from agent.memory.store import FrameStore
+from agent.policy import Explorer
+from agent.updater import Updater
+from settings import Settings
+
+
+def make_session(threads: int) -> v1.Session:
+    """On a new graph."""
+    config = v1.ConfigProto(
+        allow_soft_placement=True,
+        intra_op_parallelism_threads=threads,
+        # A negative count runs ops on the calling thread, which saves a hand-over on each call.
+        inter_op_parallelism_threads=min(threads, 4) if threads > 1 else -1,
+    )
+    config.gpu_options.allow_growth = True
+    return v1.Session(graph=tf.Graph(), config=config)
+
+
+def make_training_graph(settings: Settings, spec: EnvSpec) -> TrainingGraph:
+    return TrainingGraph(settings, spec.state_shape(settings.frame_stack), spec.num_actions)
+
+
+def make_acting_graph(settings: Settings, spec: EnvSpec) -> ActingGraph:
+    return ActingGraph.alone(settings, spec.state_shape(settings.frame_stack), spec.num_actions)
+
+
+def make_envs(settings: Settings) -> EnvBatch:
+    return EnvBatch(settings, functools.partial(seeds.stream, settings.seed, seeds.Stream.GAMES))
+
+
+def make_loop(
+    settings: Settings, envs: EnvBatch, session: v1.Session, graph: TrainingGraph
+) -> Loop:
+    spec = envs.spec
+    store = FrameStore(
+        store_capacity(settings),
+        settings.num_envs,
+        settings.frame_stack,
+        spec.frame_shape,
+        spec.frame_dtype,
+        settings.compress_replay,
+    )
+    explorer = Explorer(session, graph, settings, spec.num_actions)
+    updater = Updater(session, graph, settings)
+    learner: Learner
+    if settings.uses_replay:
+        learner = ReplayLearner(store, updater, settings)
+    else:
+        learner = RolloutLearner(store, updater, explorer, settings)
+    return Loop(envs, explorer, learner, overlap=(settings.threads or 1) > 1)

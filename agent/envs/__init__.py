@@ -1,0 +1,1 @@
+"""Games: their ids, emulators and preprocessing, alone and in batches."""

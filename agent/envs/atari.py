@@ -1,0 +1,123 @@
+"""One Atari game on ALE: frame skip, sticky actions, no-op starts and exact restore."""
+
+from typing import Any
+
+import ale_py
+import numpy as np
+from ale_py import Action, ALEInterface, ALEState, roms
+
+from agent.envs.base import CannotRestore, EnvSpec, Step
+from agent.envs.ids import RANDOM_SKIP, EnvId
+from agent.envs.preprocessing import Preprocessor
+from settings import Settings
+
+_FRAMES_PER_SECOND = 60
+_NOOP = Action.NOOP.value
+_ACTIONS = {action.value: action for action in Action.__members__.values()}
+
+ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
+
+
+class AtariEnv:
+    """ALE's cloned state omits parts of the video chip, so a mid-game clone can restore to other
+    pixels (Breakout) or another game (Qbert). A reset clears those parts. Our state is therefore
+    the clone taken before the game's reset and the joystick's position on every frame since.
+    """
+
+    def __init__(self, env_id: EnvId, settings: Settings) -> None:
+        self._settings = settings
+        self._ram = env_id.ram
+        self._skip = env_id.frame_skip if settings.frame_skip is None else settings.frame_skip
+        self._sticky = env_id.sticky if settings.sticky is None else settings.sticky
+
+        self.ale = ale = ALEInterface()
+        # Stickiness is applied here, because ALE's state omits the action that would stick.
+        ale.setFloat("repeat_action_probability", 0.0)
+        ale.setInt("random_seed", 1)
+        ale.setInt("max_num_frames_per_episode", settings.max_frames)
+        ale.loadROM(str(roms.get_rom_path(env_id.rom)))
+        self._power_on = self._before_reset = ale.cloneState(include_rng=True)
+        self._joystick = bytearray()
+        self._rng = np.random.default_rng(0)
+
+        full = settings.full_action_space
+        actions = ale.getLegalActionSet() if full else ale.getMinimalActionSet()
+        self._action_codes = [action.value for action in actions]
+        grey = settings.grey in (None, "ale")
+        self._grab = ale.getScreenGrayscale if grey else ale.getScreenRGB
+        self._screens = np.zeros((2, *ale.getScreenDims(), *(() if grey else (3,))), np.uint8)
+        self._preprocess = Preprocessor(settings, self._screens.shape[1:])
+        self.spec = EnvSpec(
+            frame_shape=(ale.getRAMSize(),) if self._ram else self._preprocess.frame_shape,
+            action_names=tuple(action.name for action in actions),
+            steps_per_second=_FRAMES_PER_SECOND / (self._skip or 3),
+        )
+
+    def seed(self, seed: np.random.SeedSequence) -> None:
+        self._rng = np.random.default_rng(seed)
+        self.ale.restoreState(self._power_on)
+
+    def reset(self) -> np.ndarray:
+        self._before_reset = self.ale.cloneState(include_rng=True)
+        self.ale.reset_game()
+        self._joystick.clear()
+        if self._settings.noop_max:
+            for _ in range(self._rng.integers(1, self._settings.noop_max + 1)):
+                self._emulate(_NOOP)
+        return self._frame(pool=False)
+
+    def step(self, action: int) -> Step:
+        ale, wanted = self.ale, self._action_codes[action]
+        skip = int(self._rng.integers(2, 5)) if self._skip == RANDOM_SKIP else self._skip
+        sticks = self._rng.random(skip) < self._sticky if self._sticky else [False] * skip
+        lives, reward, pool = ale.lives(), 0.0, False
+        for frame, stuck in enumerate(sticks):
+            if self._settings.max_pool and 0 < frame == skip - 1:
+                self._grab(self._screens[0])
+                pool = True
+            held = self._joystick[-1] if self._joystick else _NOOP
+            reward += self._emulate(held if stuck else wanted)
+            if ale.game_over():
+                break
+        terminated = ale.game_over(with_truncation=False)
+        truncated = ale.game_truncated() and not terminated
+        return Step(self._frame(pool), reward, terminated, truncated, ale.lives() < lives)
+
+    def screen(self) -> np.ndarray:
+        return np.asarray(self.ale.getScreenRGB())
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "ale_version": ale_py.__version__,
+            "before_reset": np.frombuffer(self._before_reset.serialize(), np.uint8),
+            "joystick": np.frombuffer(bytes(self._joystick), np.uint8),
+            "ram": self.ale.getRAM(),
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        if state["ale_version"] != ale_py.__version__:
+            raise CannotRestore(f"they were saved by ale-py {state['ale_version']}")
+        self._before_reset = ALEState(state["before_reset"].tobytes())
+        self.ale.restoreState(self._before_reset)
+        self.ale.reset_game()
+        self._joystick.clear()
+        for code in state["joystick"].tolist():
+            self._emulate(code)
+        if not np.array_equal(self.ale.getRAM(), state["ram"]):
+            raise CannotRestore("the emulator did not return to the saved position")
+        self._rng.bit_generator.state = state["rng"]
+
+    def close(self) -> None:
+        """ALE holds nothing that garbage collection does not free."""
+
+    def _emulate(self, code: int) -> float:
+        self._joystick.append(code)
+        return self.ale.act(_ACTIONS[code])
+
+    def _frame(self, pool: bool) -> np.ndarray:
+        if self._ram:
+            return self.ale.getRAM().astype(np.float32) / 255
+        previous, last = self._screens
+        self._grab(last)
+        return self._preprocess(np.maximum(previous, last, out=last) if pool else last)

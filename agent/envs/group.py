@@ -1,0 +1,54 @@
+"""Several games stepped one after another in this process."""
+
+from typing import Any
+
+import numpy as np
+
+from agent.envs.base import EnvSpec
+from agent.envs.factory import make_env
+from settings import Settings
+
+Screen = np.ndarray | Exception | None
+
+
+def step_record(spec: EnvSpec) -> np.dtype[Any]:
+    """One env's step: the fields of `Step`, then the next game's first frame if it ended."""
+    frame = spec.frame_dtype, spec.frame_shape
+    flags = [(name, np.bool_) for name in ("terminated", "truncated", "life_lost")]
+    return np.dtype([("frame", *frame), ("reward", np.float64), *flags, ("first_frame", *frame)])
+
+
+class EnvGroup:
+    def __init__(self, settings: Settings, count: int) -> None:
+        self.envs = [make_env(settings) for _ in range(count)]
+        self.spec = self.envs[0].spec
+        self.steps = np.zeros(count, step_record(self.spec))
+
+    def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
+        for env, seed in zip(self.envs, seeds, strict=True):
+            env.seed(seed)
+        return [env.reset() for env in self.envs]
+
+    def step(self, actions: np.ndarray, film: bool) -> tuple[np.ndarray, Screen]:
+        """The records, which the next call overwrites, and the first env's screen if filmed."""
+        screen: Screen = None
+        for index, (env, action) in enumerate(zip(self.envs, actions.tolist(), strict=True)):
+            step = env.step(action)
+            if film and index == 0:
+                try:
+                    screen = env.screen()
+                except Exception as error:  # A picture is not worth a training run.
+                    screen = RuntimeError(f"the game cannot be drawn: {error}")
+            self.steps[index] = (*step, env.reset() if step.terminated or step.truncated else 0)
+        return self.steps, screen
+
+    def get_states(self) -> list[dict[str, Any]]:
+        return [env.get_state() for env in self.envs]
+
+    def set_states(self, states: list[dict[str, Any]]) -> None:
+        for env, state in zip(self.envs, states, strict=True):
+            env.set_state(state)
+
+    def close(self) -> None:
+        for env in self.envs:
+            env.close()

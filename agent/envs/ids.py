@@ -1,0 +1,121 @@
+"""Every spelling of an environment's name, resolved to one canonical id."""
+
+import difflib
+import functools
+import re
+from dataclasses import dataclass
+
+import gymnasium as gym
+from ale_py import roms
+
+from agent.envs.user_module import import_user_module
+from settings import UsageError
+
+RANDOM_SKIP = 0
+_TWO_PLAYER_ROMS = {"combat", "joust", "maze_craze", "warlords"}
+_ATARI = re.compile(
+    r"(?:ale/)?(?P<game>.+?)(?P<ram>-ram)?(?P<skip>noframeskip|deterministic)?(?:-v(?P<v>\d+))?"
+)
+_SKIP_SUFFIXES = {None: "", "noframeskip": "NoFrameskip", "deterministic": "Deterministic"}
+
+
+@dataclass(frozen=True)
+class EnvId:
+    canonical: str
+    rom: str = ""  # Empty outside Atari.
+    frame_skip: int = 1
+    sticky: float = 0.0
+    ram: bool = False
+
+
+def parse(text: str) -> EnvId:
+    text = text.strip()
+    if ":" in text:
+        module, _, name = text.partition(":")
+        import_user_module(module)
+        return EnvId(f"{module}:{_registered(name)}")
+    return _atari(text) or EnvId(_registered(text))
+
+
+def game_of(text: str) -> str:
+    """What all spellings of one game share. Imports no user's module."""
+    atari = _atari(text.strip())
+    return atari.rom if atari else re.sub(r"-v\d+$", "", text.strip().split(":")[-1].lower())
+
+
+def rom_of(canonical: str) -> str:
+    """Empty outside Atari. Imports no user's module."""
+    try:
+        atari = _atari(canonical)
+    except UsageError:
+        return ""
+    return atari.rom if atari else ""
+
+
+def selects(text: str, canonical: str) -> bool:
+    """Whether --env=`text` picks a run of `canonical`: a bare name matches any spelling."""
+    if not re.search(r"-v\d+$", text.strip(), re.IGNORECASE):
+        return game_of(text) == game_of(canonical)
+    atari = _atari(text.strip())
+    wanted = atari.canonical if atari else text.strip()
+    return wanted.lower() in (canonical.lower(), canonical.lower().split(":")[-1])
+
+
+@functools.cache
+def _roms() -> dict[str, str]:
+    return {_squash(rom): rom for rom in roms.get_all_rom_ids() if rom not in _TWO_PLAYER_ROMS}
+
+
+def _squash(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _title(rom: str) -> str:
+    return rom.title().replace("_", "")
+
+
+def _atari(text: str) -> EnvId | None:
+    match = _ATARI.fullmatch(text.lower())
+    rom = _roms().get(_squash(match["game"])) if match else None
+    # Blackjack-v1 is Gymnasium's card game, not the cartridge of that name.
+    if (
+        not match
+        or not rom
+        or ":" in text
+        or (match["v"] not in (None, "0", "4", "5") and text in gym.registry)
+    ):
+        return None
+    name = _title(rom) + (match["ram"] or "")
+    version = match["v"] or ("4" if match["skip"] else "5")
+    if version == "5" and not match["skip"]:
+        return EnvId(f"ALE/{name}-v5", rom, 4, 0.25, bool(match["ram"]))
+    if version not in ("0", "4"):
+        raise UsageError(f"--env={text!r} does not exist; try ALE/{name}-v5, {name}NoFrameskip-v4")
+    return EnvId(
+        canonical=f"{name}{_SKIP_SUFFIXES[match['skip']]}-v{version}",
+        rom=rom,
+        frame_skip=4 if match["skip"] else RANDOM_SKIP,
+        sticky=0.25 if version == "0" else 0.0,
+        ram=bool(match["ram"]),
+    )
+
+
+def _registered(text: str) -> str:
+    others = {
+        name: spec for name, spec in gym.registry.items() if "ale_py" not in str(spec.entry_point)
+    }
+    if text in others:
+        return text
+    matches = [name for name in others if text.lower() in (name.lower(), _unversioned(name))]
+    if matches:
+        return max(matches, key=lambda name: others[name].version or 0)
+    names = {_unversioned(name): name for name in others}
+    names |= {squashed: _title(rom) for squashed, rom in _roms().items()}
+    stem = re.sub(r"^ale/|noframeskip|deterministic", "", _unversioned(text))
+    nearest = [names[key] for key in difflib.get_close_matches(stem, names, n=3)]
+    hint = f"; nearest: {', '.join(nearest)}" if nearest else "; try Pong or CartPole-v1"
+    raise UsageError(f"there is no environment named {text!r}{hint}")
+
+
+def _unversioned(name: str) -> str:
+    return re.sub(r"-v\d+$", "", name.lower())

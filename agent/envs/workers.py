@@ -1,0 +1,95 @@
+"""An `EnvGroup` spread over worker processes, which write their steps into shared memory."""
+
+import contextlib
+import multiprocessing
+import signal
+from collections.abc import Sequence
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+
+from agent.envs.base import CannotRestore
+from agent.envs.factory import env_spec
+from agent.envs.group import EnvGroup, Screen, step_record
+from settings import RunError, Settings
+
+
+class WorkerGroup:
+    def __init__(self, settings: Settings) -> None:
+        self.spec = env_spec(settings)
+        record, count = step_record(self.spec), settings.num_envs
+        # Forking would copy TensorFlow's threads and the run's lock.
+        context = multiprocessing.get_context("spawn")
+        shared = context.RawArray("B", record.itemsize * count)
+        self._steps = np.frombuffer(memoryview(shared), record)
+        workers = min(settings.env_workers, count)
+        self._parts = [
+            slice(count * i // workers, count * (i + 1) // workers) for i in range(workers)
+        ]
+        self._pipes, self._processes = [], []
+        for part in self._parts:
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=(theirs, settings, shared, part))
+            process.daemon = True
+            process.start()
+            theirs.close()
+            self._pipes.append(ours)
+            self._processes.append(process)
+
+    def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
+        replies = self._call("start", [(seeds[part],) for part in self._parts])
+        return [frame for reply in replies for frame in reply]
+
+    def step(self, actions: np.ndarray, film: bool) -> tuple[np.ndarray, Screen]:
+        arguments = [(actions[part], film and part.start == 0) for part in self._parts]
+        return self._steps, self._call("step", arguments)[0]
+
+    def get_states(self) -> list[dict[str, Any]]:
+        replies = self._call("get_states", [()] * len(self._parts))
+        return [state for reply in replies for state in reply]
+
+    def set_states(self, states: list[dict[str, Any]]) -> None:
+        self._call("set_states", [(states[part],) for part in self._parts])
+
+    def close(self) -> None:
+        for pipe, process in zip(self._pipes, self._processes, strict=True):
+            pipe.close()
+            process.kill()
+            process.join()
+
+    def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
+        replies, index = [], 0
+        try:
+            for index, pipe in enumerate(self._pipes):
+                pipe.send((method, arguments[index]))
+            for index, pipe in enumerate(self._pipes):  # noqa: B007 (names the dead worker)
+                replies.append(pipe.recv())
+        except (EOFError, OSError):
+            self._processes[index].join(timeout=2)
+            status = self._processes[index].exitcode
+            raise RunError(f"env worker {index} died with status {status}") from None
+        for failure, _ in replies:
+            if failure:
+                raise failure
+        return [result for _, result in replies]
+
+
+def _serve(pipe: Connection, settings: Settings, shared: Any, part: slice) -> None:
+    """Answers calls until the pipe closes, which it does however the trainer ends."""
+    # Signals sent to the whole group are for the trainer, which needs us to make its last save.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    group = EnvGroup(settings, part.stop - part.start)
+    group.steps = np.frombuffer(memoryview(shared), step_record(group.spec))[part]
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            method, arguments = pipe.recv()
+            try:
+                result = getattr(group, method)(*arguments)
+                reply: tuple[Any, Any] = None, result[1] if method == "step" else result
+            except (CannotRestore, RunError) as failure:
+                reply = failure, None
+            except Exception as error:
+                reply = RunError(f"the environment failed in a worker: {error!r}"), None
+            pipe.send(reply)

@@ -1,0 +1,57 @@
+"""Whether a run's network fits its frames, and how much memory it will need. No TensorFlow."""
+
+import math
+
+from agent.envs.base import EnvSpec
+from agent.memory import replay, rollout
+from agent.memory.store import BYTES_PER_ROW
+from settings import Settings, UsageError
+
+MAX_WEIGHTS = 200_000_000
+_LIBRARY_BYTES = 600 * 10**6
+# Measured frames shrink 3 to 20 times; plan for the low end.
+_COMPRESSION_RATIO = 3
+
+
+def store_capacity(settings: Settings) -> int:
+    if settings.uses_replay:
+        return replay.store_capacity(settings)
+    return rollout.store_capacity(settings)
+
+
+def store_bytes(settings: Settings, spec: EnvSpec) -> int:
+    frame = math.prod(spec.frame_shape) * spec.frame_dtype.itemsize
+    if settings.compress_replay:
+        frame = (frame // _COMPRESSION_RATIO if spec.is_image else frame) + 64
+    return store_capacity(settings) * (frame + BYTES_PER_ROW + 9 * settings.per)
+
+
+def other_bytes(settings: Settings, spec: EnvSpec) -> int:
+    """The libraries; the weights with their copies and slots; a batch's activations."""
+    weights, activations = network_size(settings, spec)
+    examples = max(settings.batch_size, settings.num_envs)
+    atoms = {"scalar": 1, "c51": settings.atoms, "qr": settings.quantiles}
+    pairs = atoms.get(settings.head, settings.iqn_samples) ** 2
+    return _LIBRARY_BYTES + 4 * (8 * weights + 4 * examples * (activations + pairs))
+
+
+def network_size(settings: Settings, spec: EnvSpec) -> tuple[int, int]:
+    """Weights, and activations per example, up to the last hidden layer."""
+    shape = spec.state_shape(settings.frame_stack)
+    weights, activations = 0, math.prod(shape)
+    for layer in settings.layer_list:
+        if not layer.kernel:
+            weights += math.prod(shape) * layer.units
+            shape = (layer.units,)
+        elif len(shape) != 3:
+            raise UsageError(f"{settings.env} has no images to convolve; use --network=mlp")
+        else:
+            weights += layer.kernel**2 * shape[2] * layer.units
+            before = f"{shape[0]}x{shape[1]}"
+            shape = (layer.output_side(shape[0]), layer.output_side(shape[1]), layer.units)
+            if min(shape) < 1:
+                raise UsageError(f"the layer {layer} gets only {before} pixels; raise --frame_size")
+        activations += math.prod(shape)
+    if weights > MAX_WEIGHTS:
+        raise UsageError(f"--layers has {weights:,} weights; the limit is {MAX_WEIGHTS:,}")
+    return weights, activations

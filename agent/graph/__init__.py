@@ -1,0 +1,1 @@
+"""The TensorFlow graph: networks, targets, losses and optimizers."""

@@ -1,0 +1,35 @@
+"""The part of the graph that acting needs: states in, Q values out."""
+
+import tensorflow as tf
+
+from agent.graph.inputs import Inputs
+from agent.graph.network import Network
+from settings import Settings
+
+ONLINE = "online"
+
+
+class ActingGraph:
+    """The deterministic pass of `network`. Its variables are what a play checkpoint holds."""
+
+    def __init__(self, inputs: Inputs, network: Network) -> None:
+        with tf.name_scope("play"):
+            self.states = inputs.placeholder("states")
+            self._seen = inputs(self.states)
+            self.prediction = network(self._seen)
+        # A moving average is saved under the online names, so play need not know of it.
+        self.variables = inputs.variables | {
+            f"{ONLINE}/{name}": variable for name, variable in network.variables.items()
+        }
+
+    @classmethod
+    def alone(
+        cls, settings: Settings, state_shape: tuple[int, ...], num_actions: int
+    ) -> "ActingGraph":
+        return cls(Inputs(settings, state_shape), Network(ONLINE, settings, num_actions))
+
+    def build_saliency(self) -> tf.Tensor:
+        """How strongly the best Q depends on each pixel, over the whole stack."""
+        with tf.name_scope("saliency"):
+            (gradient,) = tf.gradients(tf.reduce_max(self.prediction.q, axis=1), self._seen)
+            return tf.reduce_sum(tf.abs(gradient), axis=-1)

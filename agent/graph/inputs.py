@@ -1,0 +1,47 @@
+"""From fed states to what the network sees."""
+
+import tensorflow as tf
+from tensorflow.compat import v1
+
+from agent.graph.noise import Noise
+from settings import Settings
+
+
+class Inputs:
+    def __init__(self, settings: Settings, state_shape: tuple[int, ...]) -> None:
+        self._settings, self._shape = settings, state_shape
+        self.is_image = len(state_shape) == 3
+        self.variables: dict[str, tf.Variable] = {}
+        if settings.center_frames:
+            zeros = v1.zeros_initializer()
+            mean = v1.get_variable(
+                "mean_state", state_shape, initializer=zeros, trainable=False, use_resource=True
+            )
+            self.variables["mean_state"] = mean
+            with tf.name_scope("set_mean_state"):
+                self.new_mean = v1.placeholder(tf.float32, state_shape, "new_mean")
+                self.set_mean = mean.assign(self.new_mean, read_value=False)
+
+    def placeholder(self, name: str) -> tf.Tensor:
+        return v1.placeholder(tf.uint8 if self.is_image else tf.float32, [None, *self._shape], name)
+
+    def __call__(self, states: tf.Tensor, shift_noise: Noise | None = None) -> tf.Tensor:
+        with tf.name_scope("inputs"):
+            x = tf.cast(states, tf.float32)
+            if self._settings.center_frames:
+                x -= self.variables["mean_state"]
+            if shift_noise and self._settings.augment_shift:
+                x = random_shift(x, self._settings.augment_shift, shift_noise)
+            return x * (1 / self._settings.pixel_divisor) if self.is_image else x
+
+
+def random_shift(images: tf.Tensor, most: int, noise: Noise) -> tf.Tensor:
+    """Moves each image by up to `most` pixels each way, repeating edges (Kostrikov et al. 2021)."""
+    for axis in (1, 2):
+        side = images.shape[axis]
+        offsets = tf.random.stateless_uniform(
+            [tf.shape(images)[0], 1], noise.key(f"shift{axis}"), -most, most + 1, tf.int32
+        )
+        sources = tf.clip_by_value(tf.range(side) + offsets, 0, side - 1)
+        images = tf.gather(images, sources, axis=axis, batch_dims=1)
+    return images

@@ -1,0 +1,1 @@
+"""Experience in NumPy: the frame store, returns, and ways to sample them."""

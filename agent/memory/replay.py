@@ -1,0 +1,109 @@
+"""Uniform and prioritized replay over the frame store."""
+
+from typing import Any
+
+import numpy as np
+
+from agent.memory.returns import Batch, n_step_batch
+from agent.memory.store import FrameStore, rows_per_round
+from agent.memory.sum_tree import SumTree
+from settings import Settings
+
+_PRIORITY_FLOOR = 1e-6  # Keeps a transition with no error drawable.
+
+
+def store_capacity(settings: Settings) -> int:
+    """The replay, the older rows that its stacks reach, and newer ones still awaiting rewards."""
+    margin_rounds = settings.frame_stack + settings.n_step + 1
+    return settings.replay_size + margin_rounds * rows_per_round(settings.num_envs)
+
+
+class UniformReplay:
+    """Draws from the last `replay_size` rows whose n-step windows are complete."""
+
+    def __init__(self, store: FrameStore, settings: Settings, rng: np.random.Generator) -> None:
+        self._store, self._settings, self._rng = store, settings, rng
+        self._end = 0
+        # The store's size after each of the last n rounds: rows before the first are complete.
+        self._round_ends: list[int] = []
+
+    @property
+    def _start(self) -> int:
+        return max(0, self._end - self._settings.replay_size)
+
+    def end_round(self) -> None:
+        self._round_ends = [*self._round_ends, self._store.count][-self._settings.n_step :]
+        if len(self._round_ends) == self._settings.n_step:
+            self._admit(self._round_ends[0])
+
+    def can_sample(self) -> bool:
+        recent = np.arange(max(self._start, self._end - 2 * self._settings.num_envs), self._end)
+        return bool(self._is_step(recent).any())
+
+    def sample(self, beta: float) -> Batch:
+        """`beta` is the importance exponent, which matters only with priorities."""
+        rows = self._rng.integers(self._start, self._end, self._settings.batch_size)
+        while (firsts := ~self._is_step(rows)).any():
+            rows[firsts] = self._rng.integers(self._start, self._end, firsts.sum())
+        return self._batch(rows)
+
+    def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
+        """Uniform replay has none."""
+
+    def get_state(self) -> dict[str, Any]:
+        return {"end": self._end, "round_ends": list(self._round_ends)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._end, self._round_ends = state["end"], state["round_ends"]
+
+    def _admit(self, end: int) -> None:
+        self._end = end
+
+    def _is_step(self, rows: np.ndarray) -> np.ndarray:
+        """No action led to a game's first frame, so that row is no transition."""
+        return np.asarray(self._store.previous(rows) != rows)
+
+    def _batch(self, rows: np.ndarray) -> Batch:
+        return n_step_batch(self._store, rows, self._settings.n_step, self._settings.discount)
+
+
+class PrioritizedReplay(UniformReplay):
+    """Proportional prioritization (Schaul et al. 2016). Row r has the leaf r % replay_size."""
+
+    def __init__(self, store: FrameStore, settings: Settings, rng: np.random.Generator) -> None:
+        super().__init__(store, settings, rng)
+        self._tree = SumTree(settings.replay_size)
+        self._max_priority = 1.0
+
+    def sample(self, beta: float) -> Batch:
+        size = self._settings.batch_size
+        leaves = self._tree.find((np.arange(size) + self._rng.random(size)) / size)
+        batch = self._batch(self._start + (leaves - self._start) % self._settings.replay_size)
+        # (N * P(i)) ** -beta over its largest value in the batch; N and the total cancel.
+        masses = self._tree.leaves[leaves]
+        batch.weights = ((masses.min() / masses) ** beta).astype(np.float32)
+        return batch
+
+    def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
+        priorities = np.abs(errors).astype(np.float64) + _PRIORITY_FLOOR
+        self._max_priority = max(self._max_priority, float(priorities.max()))
+        self._tree.set(rows % self._settings.replay_size, self._mass(priorities))
+
+    def get_state(self) -> dict[str, Any]:
+        masses = self._tree.leaves[: self._end].astype(np.float32)
+        return super().get_state() | {"masses": masses, "max_priority": self._max_priority}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._max_priority = state["max_priority"]
+        self._tree.set(np.arange(len(state["masses"])), state["masses"])
+
+    def _admit(self, end: int) -> None:
+        rows = np.arange(max(self._end, end - self._settings.replay_size), end)
+        masses = self._is_step(rows) * self._mass(np.array(self._max_priority))
+        self._tree.set(rows % self._settings.replay_size, masses)
+        super()._admit(end)
+
+    def _mass(self, priorities: np.ndarray) -> np.ndarray:
+        # Rounded to float32, so that a checkpoint holds them exactly in half the bytes.
+        return np.asarray(priorities**self._settings.per_alpha, np.float32)

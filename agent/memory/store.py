@@ -1,0 +1,131 @@
+"""Every frame once, in a ring of rows that are linked into games.
+
+A row holds a frame and the action, reward and terminal that led to it. It links back to its
+game's previous row; a game's first row links to itself. Rows are numbered from 0 for ever and
+never change, so a full chunk of them is saved only once. Stacks and n-step windows follow the
+links, so they cannot stray into another game or env.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import cv2
+import numpy as np
+
+from agent.memory.frames import CompressedFrames, RawFrames
+
+NO_ROW = -1
+ROW = np.dtype([("previous", "<i8"), ("action", "<i4"), ("reward", "<f4"), ("terminal", "?")])
+BYTES_PER_ROW = ROW.itemsize + 8
+_CHUNK_BYTES, _MAX_CHUNK_ROWS = 2**25, 2**16
+
+Chunk = dict[str, Any]
+
+
+class FrameStore:
+    def __init__(
+        self,
+        capacity: int,
+        num_envs: int,
+        frame_stack: int,
+        frame_shape: tuple[int, ...],
+        frame_dtype: np.dtype[Any],
+        compress: bool = False,
+    ) -> None:
+        self.capacity = capacity
+        self.count = 0  # Rows ever appended.
+        self._frame_stack = frame_stack
+        self._frames = (CompressedFrames if compress else RawFrames)(
+            capacity, frame_shape, frame_dtype
+        )
+        self._rows = np.zeros(capacity, ROW)
+        self._following = np.full(capacity, NO_ROW)
+        self._newest = np.full(num_envs, NO_ROW)
+        frame_bytes = math.prod(frame_shape) * frame_dtype.itemsize
+        self._chunk_rows = min(max(1, _CHUNK_BYTES // frame_bytes), _MAX_CHUNK_ROWS)
+
+    @property
+    def oldest(self) -> int:
+        return max(0, self.count - self.capacity)
+
+    def begin(self, envs: np.ndarray, frames: np.ndarray) -> None:
+        """Starts a new game in each of `envs`."""
+        records = np.zeros(len(envs), ROW)
+        records["previous"] = self.count + np.arange(len(envs))
+        self._newest[envs] = self._append(records, frames)
+
+    def extend(
+        self, actions: np.ndarray, rewards: np.ndarray, terminals: np.ndarray, frames: np.ndarray
+    ) -> np.ndarray:
+        """Adds one step to every env's game and returns the new rows."""
+        records = np.empty(len(frames), ROW)
+        records["previous"], records["action"] = self._newest, actions
+        records["reward"], records["terminal"] = rewards, terminals
+        self._newest = self._append(records, frames)
+        return self._newest.copy()
+
+    def records(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self._rows.take(rows % self.capacity))
+
+    def previous(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self._rows["previous"][rows % self.capacity])
+
+    def following(self, rows: np.ndarray) -> np.ndarray:
+        """Each row's next in its game, or NO_ROW."""
+        return np.asarray(self._following[rows % self.capacity])
+
+    def frames(self, rows: np.ndarray) -> np.ndarray:
+        return self._frames.take(rows % self.capacity)
+
+    def states(self, rows: np.ndarray) -> np.ndarray:
+        """The stacks that end at `rows`, oldest frame first along the last axis."""
+        history = [rows]
+        for _ in range(self._frame_stack - 1):
+            history.insert(0, self.previous(history[0]))
+        planes = self.frames(np.array(history))
+        if planes.ndim == 5 and planes.shape[-1] == 1:
+            # OpenCV interleaves grey planes several times faster than NumPy.
+            merged = cv2.merge(list(planes.reshape(len(planes), -1, planes.shape[3])))
+            return np.reshape(merged, (*planes.shape[1:-1], len(planes)))
+        return np.concatenate(list(planes), axis=-1)
+
+    def chunks(self) -> dict[str, Callable[[], Chunk]]:
+        """Readers of the live rows, oldest first. A name that recurs needs no new reading."""
+        size = self._chunk_rows
+        spans = [
+            (start, min(start + size, self.count))
+            for start in range(self.oldest // size * size, self.count, size)
+        ]
+        return {f"{a}-{b}": functools.partial(self._read, max(a, self.oldest), b) for a, b in spans}
+
+    def get_state(self) -> dict[str, Any]:
+        return {"newest": self._newest.copy()}
+
+    def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk]) -> None:
+        for chunk in chunks:
+            self.count = chunk["start"]
+            self._append(chunk["records"], chunk["frames"])
+        self._newest = state["newest"]
+
+    def _read(self, start: int, end: int) -> Chunk:
+        rows = np.arange(start, end)
+        return {"start": start, "records": self.records(rows), "frames": self.frames(rows)}
+
+    def _append(self, records: np.ndarray, frames: np.ndarray) -> np.ndarray:
+        rows = self.count + np.arange(len(records))
+        self.count += len(records)
+        slots = rows % self.capacity
+        self._rows[slots] = records
+        self._frames.put(slots, frames)
+        self._following[slots] = NO_ROW
+        previous = records["previous"]
+        linked = (previous != rows) & (previous >= self.oldest)
+        self._following[previous[linked] % self.capacity] = rows[linked]
+        return rows
+
+
+def rows_per_round(num_envs: int) -> int:
+    """At most: each env adds a step, and a first frame if its game ended."""
+    return 2 * num_envs

@@ -1,0 +1,118 @@
+"""--mode=train: starts a run, or continues it."""
+
+import contextlib
+import shlex
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import filelock
+import psutil
+
+from agent.envs import ids
+from agent.modes.plan import Plan, check_memory, plan_training
+from agent.modes.stopping import why_finished
+from settings import Options, UsageError
+from utils import console, run_record
+from utils.layout import RunFolder
+from utils.play_checkpoints import PlayCheckpoints
+from utils.run_copy import copy_run
+from utils.stop_request import StopRequest
+from utils.tensorflow_loader import load_tensorflow
+from utils.train_checkpoints import TrainCheckpoints
+
+
+@dataclass(frozen=True)
+class Result:
+    folder: RunFolder
+    signal: int | None = None
+
+
+def run(options: Options, given: dict[str, Any]) -> int:
+    result = train(options, given, spent=time.time() - psutil.Process().create_time())
+    return 128 + result.signal if result.signal else 0
+
+
+def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result:
+    """`spent` seconds of start-up already count against --max_minutes."""
+    deadline = options.max_minutes and time.monotonic() - spent + 60 * options.max_minutes
+    with StopRequest(deadline) as stop:
+        plan = plan_training(options, given)
+        with _locked(plan.folder):
+            if plan.is_new == plan.folder.settings_file.exists() and not plan.copy_from:
+                plan = plan_training(options, given)  # Another trainer made it meanwhile.
+            if plan.copy_from and not plan.folder.settings_file.exists():
+                console.say(f"Copying {plan.copy_from.root}")
+                copy_run(plan.copy_from, plan.folder)
+            _describe(plan)
+            if not _already_finished(plan, options):
+                check_memory(plan.record.settings, plan.spec)
+                load_tensorflow(bool(plan.record.settings.onednn))
+                from agent.modes.training_run import train_until_stopped
+
+                train_until_stopped(plan, options, stop)
+    console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
+    console.say(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(plan.folder.summaries))}")
+    return Result(plan.folder, stop.signal)
+
+
+@contextlib.contextmanager
+def _locked(folder: RunFolder) -> Iterator[None]:
+    """The operating system holds the lock, so a kill releases it."""
+    lock = filelock.FileLock(folder.lock_file)
+    try:
+        if folder.log_root:
+            folder.log_root.mkdir(parents=True, exist_ok=True)
+        folder.root.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise UsageError(f"another process is already training {folder.root}") from None
+    except OSError as error:
+        raise UsageError(f"cannot write to {error.filename}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _already_finished(plan: Plan, options: Options) -> bool:
+    """Answers without TensorFlow or the replay, if the last invocation ended cleanly."""
+    folder, status = plan.folder, run_record.read_status(plan.folder)
+    if status.get("state") != "finished" or options.reset_replay:
+        return False
+    try:
+        step, _ = PlayCheckpoints(folder.play_dir).load(str(status["step"]))
+    except UsageError:
+        return False
+    checkpoint = TrainCheckpoints(folder.train_dir).load(quiet=True)
+    if not checkpoint or checkpoint.step != step:
+        return False
+    state = checkpoint.state
+    reason = why_finished(
+        plan.record.settings, step, state["loop"]["games"], state["judge"]["means"]
+    )
+    if reason:
+        console.say(f"Already finished at step {step:,}: {reason}.")
+    return bool(reason)
+
+
+def _describe(plan: Plan) -> None:
+    s, game = plan.record.settings, plan.record.settings.env
+    if rom := ids.parse(s.env).rom:
+        game += f" ({rom}), frame skip {s.frame_skip or '2-4'}, sticky actions {s.sticky:g}"
+    switches = [
+        name for name in ("double", "dueling", "per", "noisy", "munchausen") if getattr(s, name)
+    ]
+    variant = ", ".join([s.algorithm, f"{s.head} head", *switches, f"{s.n_step}-step"])
+    data = f"per {s.train_freq} steps, replay {s.replay_size:,}"
+    if not s.uses_replay:
+        data = f"from rollouts of {s.rollout_steps}"
+    shape = "x".join(map(str, plan.spec.state_shape(s.frame_stack)))
+    console.say(f"Run:      {plan.folder.root}")
+    console.say(f"Game:     {game}, {plan.spec.num_actions} actions")
+    console.say(f"Agent:    {variant}; {shape} -> {s.layers}")
+    console.say(
+        f"Learning: preset {s.preset}, {s.steps:,} steps, {s.num_envs} envs, batch {s.batch_size} "
+        f"{data}, {s.optimizer} {s.learning_rate:g}"
+    )

@@ -1,0 +1,1 @@
+"""Files, summaries and the console. Nothing here knows how the agent learns."""

@@ -1,0 +1,32 @@
+"""Lines for the user."""
+
+import contextlib
+import shlex
+import sys
+from pathlib import Path
+from typing import TextIO
+
+
+def say(text: str) -> None:
+    _write(sys.stdout, text)
+
+
+def warn(text: str) -> None:
+    _write(sys.stderr, f"warning: {text}")
+
+
+def fail(text: str) -> None:
+    _write(sys.stderr, "error: " + " ".join(text.splitlines()))
+
+
+def command(*flags: str) -> str:
+    """Ready to paste, however this program was started."""
+    script = Path(sys.argv[0]).name == "main.py"
+    return shlex.join([*(["python", sys.argv[0]] if script else ["qarcade"]), *flags])
+
+
+def _write(stream: TextIO, text: str) -> None:
+    # A closed terminal or pipe must not end a training run.
+    encoding = stream.encoding or "utf-8"
+    with contextlib.suppress(OSError):
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)

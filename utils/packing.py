@@ -1,0 +1,58 @@
+"""Nested plain data and arrays as compressed bytes. Unlike pickle, reading runs no code."""
+
+import json
+from typing import Any
+
+import numpy as np
+import zstandard
+
+_LENGTH_BYTES = 8
+
+
+def pack(value: Any) -> bytes:
+    """A zstd frame of: the JSON header's length, the header, then each array's bytes."""
+    arrays: list[np.ndarray] = []
+    header = json.dumps(_encode(value, arrays)).encode()
+    parts = [len(header).to_bytes(_LENGTH_BYTES, "little"), header]
+    parts += [array.tobytes() for array in arrays]
+    return zstandard.ZstdCompressor(level=1).compress(b"".join(parts))
+
+
+def unpack(data: bytes) -> Any:
+    raw = memoryview(zstandard.ZstdDecompressor().decompress(data))
+    end = _LENGTH_BYTES + int.from_bytes(raw[:_LENGTH_BYTES], "little")
+    return _decode(json.loads(bytes(raw[_LENGTH_BYTES:end])), raw[end:])
+
+
+def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        offset = sum(array.nbytes for array in arrays)
+        arrays.append(np.asarray(value))
+        dtype = value.dtype.descr if value.dtype.names else value.dtype.str
+        return {
+            "array" if isinstance(value, np.ndarray) else "scalar": [dtype, value.shape, offset]
+        }
+    if isinstance(value, dict):
+        return {"dict": [[_encode(part, arrays) for part in pair] for pair in value.items()]}
+    if isinstance(value, tuple):
+        return {"tuple": [_encode(item, arrays) for item in value]}
+    if isinstance(value, list):
+        return [_encode(item, arrays) for item in value]
+    return value
+
+
+def _decode(value: Any, raw: memoryview) -> Any:
+    if isinstance(value, list):
+        return [_decode(item, raw) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    if kind == "dict":
+        return {_decode(key, raw): _decode(item, raw) for key, item in content}
+    if kind == "tuple":
+        return tuple(_decode(content, raw))
+    dtype, shape, offset = content
+    dtype = np.dtype(dtype if isinstance(dtype, str) else [tuple(field) for field in dtype])
+    # frombuffer refuses object arrays.
+    array = np.frombuffer(raw, dtype, int(np.prod(shape)), offset).reshape(shape).copy()
+    return array if kind == "array" else array[()]
