@@ -1,0 +1,99 @@
+"""Which runs may be pooled: those that differ in nothing but their seed."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from settings import LEARNING_NAMES, SPECS, Settings, resolve, show
+from utils.reference_scores import human_normalized
+from utils.report.runs import Run
+from utils.statistics import stratified_iqm
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+COMPARED = tuple(name for name in LEARNING_NAMES if name not in ("env", "seed"))
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    label: str
+    step: int
+    protocol: str
+    games: list[str]
+    runs: int
+    iqm: float
+    interval: tuple[float, float] | None
+
+
+def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return dict(groups)
+
+
+def recipe(run: Run) -> tuple[object, ...]:
+    return tuple(getattr(run.settings, name) for name in COMPARED)
+
+
+def seed_groups(runs: Iterable[Run], *also: Callable[[Run], Hashable]) -> list[list[Run]]:
+    """Runs of one env and recipe that agree on `also`. A seed's copies go in groups apart."""
+    groups = []
+    for same in group_by(
+        runs, lambda r: (r.settings.env, recipe(r), *(f(r) for f in also))
+    ).values():
+        copies = list(group_by(same, lambda run: run.settings.seed).values())
+        for rank in range(max(map(len, copies))):
+            groups.append([runs[rank] for runs in copies if rank < len(runs)])
+    return groups
+
+
+def score_groups(runs: Iterable[Run]) -> list[list[Run]]:
+    scored = (run for run in runs if run.final_score is not None)
+    return seed_groups(scored, lambda run: run.scored_step, lambda run: run.protocol)
+
+
+def differing(runs: Sequence[Run]) -> list[str]:
+    return [name for name in COMPARED if len({getattr(run.settings, name) for run in runs}) > 1]
+
+
+def label(settings: Settings, names: Sequence[str]) -> str:
+    """The preset, and those of `names` in which the run departs from it."""
+    preset = resolve({"preset": settings.preset})
+    words = [settings.preset]
+    for name in names:
+        value, usual = getattr(settings, name), getattr(preset, name)
+        if value != usual and name != "preset":
+            is_switch = SPECS[name].kind is bool
+            words.append(f"{'no' * (not value)}{name}" if is_switch else f"{name}={show(value)}")
+    return " ".join(words)
+
+
+def aggregates(runs: Sequence[Run], rom_of: Callable[[str], str]) -> list[Aggregate]:
+    """Human-normalised IQM across games, for each recipe, step and protocol."""
+
+    def normalized(run: Run) -> float | None:
+        return human_normalized(rom_of(run.settings.env), run.final_score or 0.0)
+
+    groups = [group for group in score_groups(runs) if normalized(group[0]) is not None]
+    names = differing([group[0] for group in groups])
+    results = []
+    for same in group_by(
+        groups, lambda g: (recipe(g[0]), g[0].scored_step, g[0].protocol)
+    ).values():
+        # A game counts once: its first group has every seed, and later ones hold copies.
+        by_game = group_by(same, lambda group: rom_of(group[0].settings.env))
+        scores = [[normalized(run) or 0.0 for run in found[0]] for found in by_game.values()]
+        iqm, low, high = stratified_iqm(scores)
+        first = same[0][0]
+        results.append(
+            Aggregate(
+                label(first.settings, names), first.scored_step, first.protocol, sorted(by_game),
+                runs=sum(map(len, scores)),
+                iqm=iqm,
+                interval=(low, high) if min(map(len, scores)) > 1 else None,
+            )
+        )  # fmt: skip
+    return sorted(results, key=lambda a: (a.games, a.protocol, a.step, -a.iqm))

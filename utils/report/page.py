@@ -1,0 +1,116 @@
+"""Writes the report's folder: index.html, its figures and tables, and each agent's video."""
+
+import base64
+import contextlib
+import hashlib
+import importlib.resources
+import os
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from settings import show
+from utils import files
+from utils.report import groups, plots, tables
+from utils.report.runs import FINAL_GAMES, Run
+
+# What an earlier report may have left. Nothing else in the folder is ever removed.
+_OUR_FILE = re.compile(r"(curves-.*-)?[0-9a-f]{12}\.(png|mp4)")
+
+
+def write_report(
+    page: Path, runs: Sequence[Run], notes: Sequence[tuple[str, str]], rom_of: Callable[[str], str]
+) -> None:
+    folder, outputs, sections, curve_rows = page.parent, {}, [], []
+    for env, same_env in sorted(groups.group_by(runs, lambda run: run.settings.env).items()):
+        names = groups.differing(same_env)
+        lines = [
+            (groups.label(group[0].settings, names), group)
+            for group in groups.seed_groups(run for run in same_env if len(run.scores))
+        ]
+        curve_rows += [row for line in lines for row in tables.curve_rows(env, *line)]
+        figures = []
+        for start in range(0, len(lines), plots.MAX_CURVES):
+            png = plots.learning_curves(env, lines[start : start + plots.MAX_CURVES])
+            slug = re.sub(r"[^A-Za-z0-9-]", "_", env)[:60]
+            outputs[f"curves-{slug}-{_short_hash(f'{env}{start}')}.png"] = png
+            figures.append(_inline(png))
+        sections.append({
+            "env": env,
+            "figures": figures,
+            "scores": [_without(row, "env") for row in tables.score_rows(same_env)],
+            "videos": [(run, link) for run in same_env if (link := _place_video(run, folder))],
+        })  # fmt: skip
+
+    aggregates = groups.aggregates(runs, rom_of)
+    if aggregates:
+        outputs["iqm.png"] = plots.iqm_intervals(aggregates[: plots.MAX_CURVES])
+    sheets = {
+        "runs.csv": tables.run_rows(runs),
+        "scores.csv": tables.score_rows(runs),
+        "curves.csv": curve_rows,
+        "iqm.csv": tables.aggregate_rows(aggregates),
+    }
+    outputs |= {name: tables.spreadsheet(rows) for name, rows in sheets.items() if rows}
+    html = _template().render(
+        runs=runs,
+        notes=notes,
+        sections=sections,
+        iqm_rows=sheets["iqm.csv"],
+        iqm_figure=aggregates and _inline(outputs["iqm.png"]),
+        sheets=[name for name in sheets if name in outputs],
+        final_games=FINAL_GAMES,
+    )
+    for name, data in (outputs | {page.name: html.encode(errors="replace")}).items():
+        files.write_atomically(folder / name, data, durable=False)
+    current = {*outputs, *(link for section in sections for _, link in section["videos"])}
+    for prefix in ("", "videos/"):
+        for name in files.names_in(folder / prefix):
+            if _OUR_FILE.fullmatch(name) and prefix + name not in current:
+                (folder / prefix / name).unlink()
+
+
+def _place_video(run: Run, folder: Path) -> str | None:
+    """Beside the page, so that the folder can be moved or sent. Linked where that is possible."""
+    if not run.video:
+        return None
+    link = f"videos/{_short_hash(run.name)}.mp4"
+    (folder / link).parent.mkdir(parents=True, exist_ok=True)
+    (folder / link).unlink(missing_ok=True)
+    try:
+        os.link(run.video, folder / link)
+    except OSError:
+        with contextlib.suppress(FileNotFoundError, PermissionError):
+            shutil.copyfile(run.video, folder / link)
+    return link if (folder / link).exists() else None
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.filters["cell"] = _cell
+    source = importlib.resources.files(__package__).joinpath("page.html").read_text("utf-8")
+    return environment.from_string(source)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
+    if type(value) is int:
+        return f"{value:,}"
+    return "" if value is None else show(value)
+
+
+def _without(row: tables.Row, column: str) -> tables.Row:
+    return {name: value for name, value in row.items() if name != column}
+
+
+def _inline(png: bytes) -> str:
+    return "data:image/png;base64," + base64.b64encode(png).decode()
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:12]
