@@ -45,7 +45,7 @@ PRESET_NAMES = (
 NETWORKS = {
     "nature": "32@8x8/4 64@4x4/2 64@3x3/1 512",
     "2013": "16@8x8/4 32@4x4/2 256",
-    "compact": "16@4x4/2 32@4x4/2 32@3x3/1 256",
+    "compact": "16@6x6/3 32@3x3/2 32@3x3/1 256",
     "der": "32@5x5/5 64@5x5/5 256",
     "mlp": "128 128",
 }
@@ -199,7 +199,7 @@ class Exploration:
         None, "Horizon of that decay; auto is a tenth of the first --steps", STEPS, POSITIVE
     )
     explore_hold: int = setting(
-        1, "Hold a random action for a heavy-tailed time of at most", STEPS, (1, 10_000)
+        1, "Before learning starts, hold each random action for at most", STEPS, (1, 10_000)
     )
 
 
@@ -268,7 +268,9 @@ class Machine:
     )
     onednn: bool | None = setting(None, "Use oneDNN kernels; auto is on for images on x86")
     compress_replay: bool = setting(False, "Keep replay frames compressed in memory")
-    env_workers: int = setting(0, "Processes that step the games; 0 uses none", within=(0, 256))
+    env_workers: int | None = setting(
+        None, "Processes that step the games; auto is half of --threads for Atari", "", (0, 256)
+    )
 
 
 @dataclass(frozen=True)
@@ -368,12 +370,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     # Ours: Atari in minutes on a CPU.
     "fast": dict(
         network="compact", frame_size=42, center_frames=True, pixel_divisor=64.0, init="he",
-        layer_norm="dense", split_streams=False, n_step=5, life_terminal=True, num_envs=16,
+        layer_norm="dense", split_streams=False, n_step=8, discount=0.97, life_terminal=True, num_envs=16,
         batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
         target_update_freq=800, huber_delta=0.0, max_grad_norm=10.0, learning_rate=1e-3,
-        optimizer_epsilon=1e-5, lr_schedule="linear", lr_steps=250_000, epsilon_final=0.01,
-        epsilon_steps=25_000, per_beta_steps=250_000, rollout_steps=8, rollout_epochs=2,
-        steps=250_000, eval_freq=125_000, eval_episodes=3,
+        optimizer_epsilon=1e-5, lr_schedule="linear", lr_steps=260_000, explore_hold=100, epsilon_final=0.01,
+        epsilon_steps=25_000, per_beta_steps=260_000, rollout_steps=8, rollout_epochs=2,
+        steps=260_000, eval_freq=130_000, eval_episodes=3,
     ),
     # Ours: vector observations, such as CartPole's.
     "classic": dict(

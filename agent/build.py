@@ -62,4 +62,4 @@ def make_loop(
         learner = ReplayLearner(store, updater, settings)
     else:
         learner = RolloutLearner(store, updater, explorer, settings)
-    return Loop(envs, explorer, learner, overlap=(settings.threads or 1) > 1)
+    return Loop(envs, explorer, learner, overlap=envs.workers > 0)

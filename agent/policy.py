@@ -53,10 +53,15 @@ class Explorer:
         return np.where(explores, random_actions, self.q_values(states).argmax(axis=1))
 
     def act(self, states: np.ndarray, step: int) -> np.ndarray:
-        """One action for each env. A random one may be held for a while (Dabney et al. 2021)."""
+        """One action for each env.
+
+        Early random actions may be held for a heavy-tailed time (Dabney et al. 2021), which finds
+        rewards that dithering does not. Later it would only spoil the n-step returns.
+        """
+        longest = self._settings.explore_hold if step < self._settings.learning_starts else 1
         explores, random_actions = self._draw(len(states), step)
         explores &= self._steps_held == 0
-        durations = np.minimum(self._rng.zipf(2, len(states)), self._settings.explore_hold)
+        durations = np.minimum(self._rng.zipf(2, len(states)), longest)
         self._held_actions[explores] = random_actions[explores]
         self._steps_held[explores] = durations[explores]
         holding = self._steps_held > 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from agent.envs.base import CannotRestore, first_state, push_frame
 from agent.envs.group import EnvGroup
-from agent.envs.workers import WorkerGroup
+from agent.envs.workers import WorkerGroup, worker_count
 from settings import Settings
 
 
@@ -37,8 +37,10 @@ class EnvBatch:
         self._settings = settings
         self._seeds = seeds
         self._fresh_starts = 0
-        count = settings.num_envs
-        self._group = WorkerGroup(settings) if settings.env_workers else EnvGroup(settings, count)
+        count, self.workers = settings.num_envs, worker_count(settings)
+        self._group = (
+            WorkerGroup(settings, self.workers) if self.workers else EnvGroup(settings, count)
+        )
         self.spec = self._group.spec
         self.filming = False
         self.states = np.zeros(

@@ -116,7 +116,9 @@ def _make(name: str) -> gym.Env[Any, Any]:
 def _is_image(space: Any) -> bool:
     if not isinstance(space, spaces.Box) or not space.is_bounded():
         return False
-    return len(space.shape) == 3 or (len(space.shape) == 2 and min(space.shape) >= 8)
+    if len(space.shape) == 2:  # A small table of numbers is a vector.
+        return bool(space.dtype == np.uint8 or min(space.shape) >= 8)
+    return len(space.shape) == 3
 
 
 def _action_names(env: gym.Env[Any, Any], count: int) -> tuple[str, ...]:

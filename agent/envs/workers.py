@@ -3,27 +3,40 @@
 import contextlib
 import multiprocessing
 import signal
-from collections.abc import Sequence
+import sys
+import types
+from collections.abc import Iterator, Sequence
+from multiprocessing import util
 from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from agent.envs import ids
 from agent.envs.base import CannotRestore
 from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Screen, step_record
 from settings import RunError, Settings
 
 
+def worker_count(settings: Settings) -> int:
+    """ALE holds the interpreter's lock, so only in another process can it run beside learning."""
+    if settings.env_workers is not None:
+        return settings.env_workers
+    return (settings.threads or 1) // 2 if ids.rom_of(settings.env) else 0
+
+
 class WorkerGroup:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, workers: int) -> None:
         self.spec = env_spec(settings)
         record, count = step_record(self.spec), settings.num_envs
         # Forking would copy TensorFlow's threads and the run's lock.
         context = multiprocessing.get_context("spawn")
         shared = context.RawArray("B", record.itemsize * count)
         self._steps = np.frombuffer(memoryview(shared), record)
-        workers = min(settings.env_workers, count)
+        workers = min(workers, count)
         self._parts = [
             slice(count * i // workers, count * (i + 1) // workers) for i in range(workers)
         ]
@@ -32,10 +45,13 @@ class WorkerGroup:
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, settings, shared, part))
             process.daemon = True
-            process.start()
+            with _clean_spawn():
+                process.start()
             theirs.close()
             self._pipes.append(ours)
             self._processes.append(process)
+        # Also runs at exit, where multiprocessing would wait for workers that ignore its SIGTERM.
+        self._stop = util.Finalize(self, _kill, (self._processes,), exitpriority=0)
 
     def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
         replies = self._call("start", [(seeds[part],) for part in self._parts])
@@ -53,10 +69,7 @@ class WorkerGroup:
         self._call("set_states", [(states[part],) for part in self._parts])
 
     def close(self) -> None:
-        for pipe, process in zip(self._pipes, self._processes, strict=True):
-            pipe.close()
-            process.kill()
-            process.join()
+        self._stop()
 
     def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
         replies, index = [], 0
@@ -73,6 +86,24 @@ class WorkerGroup:
             if failure:
                 raise failure
         return [result for _, result in replies]
+
+
+@contextlib.contextmanager
+def _clean_spawn() -> Iterator[None]:
+    """Keeps a worker from running the user's script again, or importing their `agent.py`."""
+    script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+        del sys.path[0]
+
+
+def _kill(processes: Sequence[BaseProcess]) -> None:
+    for process in processes:
+        process.kill()
+        process.join()
 
 
 def _serve(pipe: Connection, settings: Settings, shared: Any, part: slice) -> None:

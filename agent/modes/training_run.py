@@ -195,7 +195,7 @@ class TrainingRun:
         self.write_status("finished" if reason else "paused", timing=timing)
         if steps:
             split = ", ".join(f"{phase} {spent[phase]:.1f}" for phase in spent)
-            overlap = " (the emulator overlaps learning)" * ((self.settings.threads or 1) > 1)
+            overlap = " (the emulator overlaps learning)" * (self.loop.envs.workers > 0)
             console.say(f"{steps:,} steps in {seconds:.1f} s, {steps / seconds:,.0f} steps/s")
             console.say(f"Seconds: {split}{overlap}")
         if self.game_log.average is not None:

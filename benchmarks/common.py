@@ -1,0 +1,54 @@
+"""What the benchmarks share: running the real command, and recording results with their machine."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from utils import files, machine
+from utils.run_record import library_versions
+
+ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "benchmarks" / "results"
+
+
+def command(*flags: str) -> list[str]:
+    return [sys.executable, str(ROOT / "main.py"), *flags]
+
+
+def run(*flags: str) -> float:
+    """Runs the command line to its end and returns the seconds it took, start-up included."""
+    start = time.monotonic()
+    subprocess.run(command(*flags), check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def matrix_product_gflops() -> float:
+    """The best float32 rate of several tries on all cores: the yardstick for this machine."""
+    a = np.random.default_rng(0).random((2048, 2048), np.float32)
+    seconds = []
+    for _ in range(8):
+        start = time.perf_counter()
+        a @ a
+        seconds.append(time.perf_counter() - start)
+    return round(2 * 2048**3 / min(seconds) / 1e9, 1)
+
+
+def record(name: str, results: dict[str, Any]) -> None:
+    about = {"cpu": _cpu_name(), "cores": machine.cpu_count(), "versions": library_versions()}
+    files.write_json(RESULTS / f"{name}.json", results | {"machine": about})
+    print(json.dumps(results, indent=2))
+
+
+def _cpu_name() -> str:
+    if os.path.exists("/proc/cpuinfo"):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor()

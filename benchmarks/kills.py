@@ -1,0 +1,80 @@
+"""Kills a run 50 times and compares it with an undisturbed one: python -m benchmarks.kills
+
+The run is Breakout with sticky actions, priorities, n-step returns and periodic evaluation, and
+its replay wraps several times. Every other kill is aimed at a save; the rest fall at random.
+"""
+
+import random
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.common import command, record, run
+from utils import files
+from utils.csv_log import read_rows
+from utils.layout import RunFolder
+from utils.run_record import read_status
+from utils.train_checkpoints import TrainCheckpoints
+
+KILLS, SEED = 50, 0
+FLAGS = (
+    "--env=ALE/Breakout-v5", "--double", "--dueling", "--per", "--n_step=3", "--num_envs=4",
+    "--replay_size=3000", "--learning_starts=200", "--batch_size=32", "--eval_freq=2000",
+    "--eval_episodes=1", "--eval_max_frames=400", "--video_freq=10",
+)  # fmt: skip
+
+
+def is_saving(folder: RunFolder) -> bool:
+    places = (folder.train_dir, folder.train_dir / "replay", folder.play_dir)
+    return any(name.endswith(files.PARTIAL) for place in places for name in files.names_in(place))
+
+
+def kill_once(folder: RunFolder, rng: random.Random, aim_at_save: bool) -> bool:
+    """Returns whether the kill left a half-written save."""
+    flags = *FLAGS, f"--run_dir={folder.root}", "--checkpoint_steps=100", "--steps=1M"
+    status = read_status(folder)
+    with subprocess.Popen(command(*flags), stdout=subprocess.DEVNULL) as process:
+        if aim_at_save or rng.random() < 0.8:  # The others die while starting up.
+            while read_status(folder) == status and process.poll() is None:
+                time.sleep(0.01)
+            time.sleep(rng.uniform(0, 1.2))
+        else:
+            time.sleep(rng.uniform(0, 8))
+        while aim_at_save and not is_saving(folder) and process.poll() is None:
+            time.sleep(0.0005)
+        time.sleep(rng.uniform(0, 0.005))
+        if process.poll() is not None:
+            raise SystemExit(f"the trainer ended by itself, with status {process.returncode}")
+        process.kill()
+    return is_saving(folder)
+
+
+def outcome(folder: RunFolder) -> dict[str, object]:
+    checkpoint = TrainCheckpoints(folder.train_dir).load()
+    assert checkpoint
+    columns = ("step", "episode", "score", "length", "total_loss")
+    return {
+        "variables": checkpoint.weights,
+        "games": [[row[name] for name in columns] for row in read_rows(folder.log_file)],
+        "evaluations": read_rows(folder.evaluations_file),
+    }
+
+
+def main() -> None:
+    rng = random.Random(SEED)
+    with tempfile.TemporaryDirectory() as root:
+        killed, straight = RunFolder(Path(root, "killed")), RunFolder(Path(root, "straight"))
+        inside = sum(kill_once(killed, rng, aim_at_save=bool(i % 2)) for i in range(KILLS))
+        steps = read_status(killed)["step"] + 1000
+        for folder in (killed, straight):
+            run(*FLAGS, f"--run_dir={folder.root}", f"--steps={steps}")
+        ours, theirs = outcome(killed), outcome(straight)
+    equal = {f"equal_{name}": ours[name] == theirs[name] for name in ours}
+    record("kills", {"kills": KILLS, "inside_a_save": inside, "steps": steps} | equal)
+    if not all(equal.values()):
+        raise SystemExit("the killed run differs from the undisturbed one")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""Every variant on CartPole-v1 and Acrobot-v1: python -m benchmarks.variants [VARIANT ...]
+
+Each run uses the classic preset with only the variant's flags and stops early once ten games of
+evaluation reach the task's goal. Its best checkpoint is then scored on 30 other games.
+"""
+
+import contextlib
+import io
+import itertools
+import multiprocessing
+import statistics
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any
+
+import qarcade
+from benchmarks.common import record
+from utils import machine
+
+STOP_AT = {"CartPole-v1": 500.0, "Acrobot-v1": -85.0}
+SEEDS = (1, 2, 3)
+VARIANTS: dict[str, dict[str, Any]] = {
+    "dqn": {},
+    "double": {"double": True},
+    "dueling": {"dueling": True},
+    "per": {"per": True},
+    "soft target": {"target_tau": 0.05, "target_update_freq": 16},
+    "c51": {"head": "c51"},
+    "qr": {"head": "qr"},
+    "iqn": {"head": "iqn"},
+    "noisy": {"noisy": True},
+    "munchausen": {"munchausen": True},
+    "rainbow": {"double": True, "dueling": True, "per": True, "noisy": True, "head": "c51"},
+    "sarsa 1-step": {"algorithm": "sarsa", "n_step": 1},
+    "sarsa": {"algorithm": "sarsa"},
+    "pqn": {"algorithm": "pqn"},
+}
+
+
+def trial(variant: str, env: str, seed: int) -> tuple[float, int]:
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        flags = dict(env=env, seed=seed, target_score=STOP_AT[env], eval_episodes=10, video_freq=0)
+        run = qarcade.train(run_dir=folder, **flags, **VARIANTS[variant])
+        evaluation = qarcade.evaluate(run, checkpoint="best", eval_seed=1000)
+    print(variant, env, seed, evaluation["mean"], evaluation["step"], file=sys.stderr)
+    return round(evaluation["mean"], 1), evaluation["step"]
+
+
+def main() -> None:
+    names = sys.argv[1:] or list(VARIANTS)
+    results: dict[str, Any] = {"seeds": SEEDS}
+    with ProcessPoolExecutor(machine.cpu_count(), multiprocessing.get_context("spawn")) as pool:
+        trials = {
+            (variant, env): [pool.submit(trial, variant, env, seed) for seed in SEEDS]
+            for variant, env in itertools.product(names, STOP_AT)
+        }
+        for (variant, env), futures in trials.items():
+            scores, steps = zip(*(future.result() for future in futures), strict=True)
+            row = {"median": statistics.median(scores), "scores": scores, "steps": steps}
+            results.setdefault(variant, {})[env] = row
+    record("variants" if names == list(VARIANTS) else "some-variants", results)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,17 @@
+import os
+
+import pytest
+
+from utils.tensorflow_loader import load_tensorflow
+
+# Two test workers share two cores.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+load_tensorflow(onednn=False)
+
+
+@pytest.fixture
+def cli(capfd, tmp_path):
+    """Runs the command line in this process, with --data_dir in the test's own folder."""
+    from tests.helpers import Cli
+
+    return Cli(capfd, tmp_path / "data")

@@ -1,0 +1,149 @@
+import csv
+import json
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import numpy as np
+import tensorflow as tf
+
+import main
+from utils.play_checkpoints import PlayCheckpoints
+from utils.saver import as_checkpoint
+from utils.train_checkpoints import TrainCheckpoints
+
+ROOT = Path(__file__).parent.parent
+QUIET = "--video_freq=0 --eval_freq=0 --diagnostics_freq=0 --threads=1 --noonednn"
+CARTPOLE = f"--env=CartPole-v1 --layers=16 --learning_starts=100 --replay_size=400 {QUIET}"
+CATCH = (
+    "--env=tests.toy_envs:Catch-v0 --frame_size=0 --frame_stack=2 --layers=8@3x3/1,32 "
+    f"--learning_starts=200 --batch_size=32 {QUIET}"
+)
+PONG = (
+    "--env=ALE/Pong-v5 --layers=4@8x8/4,16 --num_envs=2 --learning_starts=40 --batch_size=8 "
+    f"--replay_size=150 --target_update_freq=32 --epsilon_steps=50 --max_frames=250 {QUIET}"
+)
+VARIANTS = {
+    "dqn": "",
+    "double": "--double",
+    "dueling": "--dueling --split_streams",
+    "per": "--per",
+    "c51": "--head=c51",
+    "qr": "--head=qr",
+    "iqn": "--head=iqn",
+    "noisy": "--noisy",
+    "munchausen": "--munchausen",
+    "sarsa": "--algorithm=sarsa",
+    "pqn": "--algorithm=pqn",
+    "rainbow": "--double --dueling --per --noisy --head=c51",
+}
+
+
+def words(*flags):
+    """Strings are split at spaces; a list is taken as it is."""
+    return [word for flag in flags for word in (flag.split() if isinstance(flag, str) else flag)]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+
+class Cli:
+    def __init__(self, capfd, data_dir):
+        self._capfd, self.data_dir = capfd, data_dir
+
+    def __call__(self, *flags):
+        self._capfd.readouterr()
+        status = main.main([f"--data_dir={self.data_dir}", *words(*flags)])
+        return Result(status, *self._capfd.readouterr())
+
+    def ok(self, *flags):
+        result = self(*flags)
+        assert result.status == 0, result.err
+        return result
+
+    def train(self, *flags):
+        """Returns the run's folder."""
+        return Path(self.ok(*flags).out.split("Run:      ")[1].splitlines()[0])
+
+    def refused(self, *flags):
+        """Returns the one line of a usage error."""
+        result = self(*flags)
+        assert result.status == 2, result
+        (line,) = [line for line in result.err.splitlines() if not line.startswith("warning")]
+        return line
+
+
+def start(*flags, **options):
+    """The command line in a process of its own."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": ROOT} | options
+    return subprocess.Popen(
+        [sys.executable, ROOT / "main.py", *words(*flags)], text=True, **options
+    )
+
+
+def finish(process):
+    out, err = process.communicate(timeout=200)
+    return Result(process.returncode, out, err)
+
+
+def wait_for_step(process, run, step, key="saved_step"):
+    deadline = time.monotonic() + 120
+    while not (run / "status.json").exists() or read_json(run / "status.json")[key] < step:
+        assert process.poll() is None, finish(process)
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def read_json(path):
+    return json.loads(path.read_text())
+
+
+def read_csv(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def logged_games(run):
+    """log.csv without the columns that depend on the clock."""
+    columns = ("step", "episode", "score", "length", "epsilon", "total_loss", "updates")
+    return [[row[name] for name in columns] for row in read_csv(run / "log.csv")]
+
+
+def tensors(files):
+    with as_checkpoint(files) as prefix:
+        reader = tf.compat.v1.train.NewCheckpointReader(prefix)
+        return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+
+
+def all_variables(run):
+    return tensors(TrainCheckpoints(run / "graphVars/train").load().weights)
+
+
+def play_variables(run, which="latest"):
+    return tensors(PlayCheckpoints(run / "graphVars/play").load(which)[1])
+
+
+def assert_same_run(run, other):
+    """Bit-equal weights, target network and optimizer slots, and the same logged games."""
+    ours, theirs = all_variables(run), all_variables(other)
+    assert ours.keys() == theirs.keys()
+    assert np.any(ours["online/output/bias"] != 0), "no update was made"
+    for name in ours:
+        np.testing.assert_array_equal(ours[name], theirs[name], name)
+    assert logged_games(run) == logged_games(other)
+
+
+def snapshot(folder):
+    return {p: p.read_bytes() for p in folder.rglob("*") if p.is_file() and p.name != ".lock"}
+
+
+def video_frames(path):
+    with av.open(str(path)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
