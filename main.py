@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import keyword
 import signal
 import sys
 from typing import Any
@@ -89,7 +90,8 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     try:
         options, given = settings.split(parse_flags(arguments))
-        return int(importlib.import_module(f"agent.modes.{options.mode}").run(options, given))
+        name = options.mode + "_" * keyword.iskeyword(options.mode)
+        return int(importlib.import_module(f"agent.modes.{name}").run(options, given))
     except UsageError as error:
         console.fail(str(error))
         return 2

@@ -11,7 +11,7 @@ try:
     import agent  # noqa: F401
     from main import main
     from settings import RunError, Settings, UsageError, split
-    from utils.layout import RunFolder
+    from utils.layout import PRETRAINED, RunFolder
 finally:
     del sys.path[0]
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from utils.utility import Utility
 
 __all__ = [
-    "RunError", "RunFolder", "Settings", "UsageError", "Utility", "evaluate", "load_policy",
+    "PRETRAINED", "RunError", "RunFolder", "Settings", "UsageError", "Utility", "evaluate", "load_policy",
     "main", "train",
 ]  # fmt: skip
 

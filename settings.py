@@ -39,6 +39,7 @@ def setting(
 
 STEPS, GAMES = "agent steps", "games"
 POSITIVE, SHARE, SEEDS = (1, MAX_STEPS), (0, 1), (0, 2**32 - 1)
+MODES = ("train", "play", "evaluate", "report", "import", "export")
 PRESET_NAMES = (
     "fast", "classic", "nature", "dopamine", "double", "prioritized", "rainbow", "der", "pqn",
 )  # fmt: skip
@@ -148,7 +149,7 @@ class Learning:
     num_envs: int = setting(1, "Games stepped per acting call", GAMES, (1, 1024))
     batch_size: int = setting(32, "Size of one update", "transitions", (1, 65_536))
     replay_size: int = setting(1_000_000, "Capacity of the replay", "frames", (2, 10**9))
-    learning_starts: int = setting(50_000, "Random play before the first update", STEPS)
+    learning_starts: int = setting(50_000, "Play before the first update", STEPS)
     train_freq: int = setting(4, "Period of replay updates", STEPS, POSITIVE)
     target_update_freq: int = setting(10_000, "Period of target updates", STEPS, POSITIVE)
     target_tau: float = setting(1.0, "Share copied per target update; 1 is hard", "", (1e-9, 1))
@@ -193,6 +194,7 @@ class Optimizer:
 class Exploration:
     """Exploration"""
 
+    random_warmup: bool = setting(True, "Play wholly at random until learning starts")
     epsilon_start: float = setting(1.0, "Epsilon when learning starts", within=SHARE)
     epsilon_final: float = setting(0.1, "Epsilon after its decay", within=SHARE)
     epsilon_steps: int | None = setting(
@@ -297,7 +299,7 @@ class Settings(
 class Options:
     """This command only (not saved with the run)"""
 
-    mode: str = setting("train", "What to do", choices=("train", "play", "evaluate", "report"))
+    mode: str = setting("train", "What to do", choices=MODES)
     max_minutes: float | None = setting(
         None, "Pause training after this, start-up included", "minutes", (1e-6, 1e9)
     )
@@ -307,9 +309,24 @@ class Options:
     floyd: bool = setting(False, "Job defaults: write to /output, no console progress")
     run_name: str = setting("", "Name of the run's folder, if not made from its settings")
     run_dir: str = setting("", "The run's folder itself")
-    out: str = setting("", "Where videos, an evaluation or a report go, if not the usual place")
+    out: str = setting("", "Where videos, results or an export go, if not the usual place")
     reset_replay: bool = setting(False, "Resume with an empty replay and refill it")
-    checkpoint: str = setting("latest", "Weights to use: latest, best or a step")
+    checkpoint: str = setting("latest", "Weights to use: latest, best or a step; or what to import")
+    pretrained: bool = setting(False, "Use the Pong agent that ships with qarcade")
+    format: str | None = setting(
+        None, "Export format; auto goes by --out", choices=("savedmodel", "onnx")
+    )
+    source: str | None = setting(
+        None,
+        "Trainer that wrote an imported checkpoint; auto goes by its names",
+        choices=("reinforcepy", "dopamine", "dennybritz", "nature"),
+    )
+    frame_order: str | None = setting(
+        None, "Which frame an imported stack begins with", choices=("oldest", "newest")
+    )
+    flatten_order: str | None = setting(
+        None, "How an imported network flattens its filters", choices=("hwc", "chw")
+    )
     render: bool = setting(False, "Show play live in a window")
     overlay: bool = setting(False, "Draw Q values and the value over time beside the game")
     saliency: bool = setting(False, "Tint the pixels that the chosen action's Q depends on")

@@ -4,9 +4,9 @@ from settings import Settings
 
 
 def epsilon(settings: Settings, step: int) -> float:
-    """Play is wholly random until learning starts; the decay counts from there."""
+    """The decay counts from the start of learning."""
     if step < settings.learning_starts:
-        return 1.0
+        return 1.0 if settings.random_warmup else settings.epsilon_start
     progress = _progress(step - settings.learning_starts, settings.epsilon_steps)
     return _between(settings.epsilon_start, settings.epsilon_final, progress)
 

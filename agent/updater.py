@@ -55,7 +55,7 @@ class Updater:
 
     def set_mean_frame(self, frame: np.ndarray) -> None:
         mean_state = np.concatenate([frame] * self._settings.frame_stack, axis=-1)
-        self._session.run(self._graph.inputs.set_mean, {self._graph.inputs.new_mean: mean_state})
+        self._session.run(self._graph.set_mean_state, {self._graph.mean_state: mean_state})
 
     def check_finite(self) -> None:
         """The last update can spoil the weights without its own loss showing it."""

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import av
 import numpy as np
-import tensorflow as tf
 
 import main
 from utils.play_checkpoints import PlayCheckpoints
-from utils.saver import as_checkpoint
+from utils.saver import read_tensors
 from utils.train_checkpoints import TrainCheckpoints
 
 ROOT = Path(__file__).parent.parent
@@ -116,18 +115,12 @@ def logged_games(run):
     return [[row[name] for name in columns] for row in read_csv(run / "log.csv")]
 
 
-def tensors(files):
-    with as_checkpoint(files) as prefix:
-        reader = tf.compat.v1.train.NewCheckpointReader(prefix)
-        return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
-
-
 def all_variables(run):
-    return tensors(TrainCheckpoints(run / "graphVars/train").load().weights)
+    return read_tensors(TrainCheckpoints(run / "graphVars/train").load().weights)
 
 
 def play_variables(run, which="latest"):
-    return tensors(PlayCheckpoints(run / "graphVars/play").load(which)[1])
+    return read_tensors(PlayCheckpoints(run / "graphVars/play").load(which)[1])
 
 
 def assert_same_run(run, other):

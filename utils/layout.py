@@ -14,6 +14,7 @@ from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, sho
 _IN_PATH = ("env", "preset", "seed", "double", "dueling", "per", "algorithm", "head", "noisy",
             "munchausen")  # fmt: skip
 _MAX_LISTED_LENGTH = 70
+PRETRAINED = Path(__file__).resolve().parent.parent / "agent" / "pretrained"
 
 
 @dataclass(frozen=True)

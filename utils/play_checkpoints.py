@@ -22,8 +22,9 @@ class PlayCheckpoints:
         self._folder = folder
         self._index_file = folder / "index.json"
 
-    def any_on_disk(self) -> bool:
-        return any(map(_WEIGHTS_FILE.fullmatch, files.names_in(self._folder)))
+    def steps_on_disk(self) -> set[int]:
+        matches = map(_WEIGHTS_FILE.fullmatch, files.names_in(self._folder))
+        return {int(match[1]) for match in matches if match}
 
     def load(self, which: str) -> tuple[int, dict[str, bytes]]:
         """The step and files of `latest`, `best` or a step. Safe beside a trainer that prunes."""

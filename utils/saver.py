@@ -4,6 +4,7 @@ import contextlib
 import uuid
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import tensorflow as tf
 from tensorflow.compat import v1
 
@@ -29,6 +30,21 @@ class ByteSaver:
             self.saver.restore(session, prefix)
 
 
+def read_tensors(weights: Mapping[str, bytes]) -> dict[str, np.ndarray]:
+    with as_checkpoint(weights) as prefix:
+        reader = v1.train.NewCheckpointReader(prefix)
+        return {n: np.asarray(reader.get_tensor(n)) for n in reader.get_variable_to_shape_map()}
+
+
+def assign(
+    session: v1.Session, variables: Mapping[str, tf.Variable], values: Mapping[str, np.ndarray]
+) -> None:
+    """Through the variables' initializers, so it adds no op and works in a finalized graph."""
+    for name, value in values.items():
+        initializer = variables[name].initializer
+        session.run(initializer, {initializer.inputs[1]: value})
+
+
 @contextlib.contextmanager
 def as_checkpoint(weights: Mapping[str, bytes]) -> Iterator[str]:
     """A prefix under which TensorFlow can read these files."""
@@ -38,7 +54,7 @@ def as_checkpoint(weights: Mapping[str, bytes]) -> Iterator[str]:
                 file.write(content)
         try:
             yield f"{folder}/model"
-        except (tf.errors.OpError, ValueError) as error:
+        except (tf.errors.OpError, ValueError, RuntimeError, IndexError) as error:
             raise UsageError(
                 f"the weights are damaged, or do not fit settings.json ({type(error).__name__})"
             ) from error

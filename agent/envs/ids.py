@@ -52,9 +52,13 @@ def rom_of(canonical: str) -> str:
     return atari.rom if atari else ""
 
 
+def has_version(text: str) -> bool:
+    return bool(re.search(r"-v\d+$", text.strip(), re.IGNORECASE))
+
+
 def selects(text: str, canonical: str) -> bool:
     """Whether --env=`text` picks a run of `canonical`: a bare name matches any spelling."""
-    if not re.search(r"-v\d+$", text.strip(), re.IGNORECASE):
+    if not has_version(text):
         return game_of(text) == game_of(canonical)
     atari = _atari(text.strip())
     wanted = atari.canonical if atari else text.strip()

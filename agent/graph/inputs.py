@@ -18,9 +18,6 @@ class Inputs:
                 "mean_state", state_shape, initializer=zeros, trainable=False, use_resource=True
             )
             self.variables["mean_state"] = mean
-            with tf.name_scope("set_mean_state"):
-                self.new_mean = v1.placeholder(tf.float32, state_shape, "new_mean")
-                self.set_mean = mean.assign(self.new_mean, read_value=False)
 
     def placeholder(self, name: str) -> tf.Tensor:
         return v1.placeholder(tf.uint8 if self.is_image else tf.float32, [None, *self._shape], name)

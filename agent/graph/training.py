@@ -68,6 +68,10 @@ class TrainingGraph:
             self.update_average = self._follow(average, self.average_share)
         with tf.name_scope("copy_online"):
             self.copy_online = tf.group(self._follow(self.target_network), self._follow(average))
+        with tf.name_scope("set_mean_state"):
+            self.mean_state = v1.placeholder(tf.float32, state_shape, "value")
+            means = self.inputs.variables.values()
+            self.set_mean_state = tf.group([mean.assign(self.mean_state) for mean in means])
         with tf.name_scope("health"):
             finite = [tf.reduce_all(tf.math.is_finite(v)) for v in v1.global_variables()]
             self.all_finite = tf.reduce_all(finite)

@@ -10,6 +10,7 @@ from agent.envs import ids
 from agent.envs.base import EnvSpec
 from agent.envs.factory import env_spec
 from agent.envs.user_module import check_named_by_run
+from agent.modes import warm_start
 from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, show
 from utils import console, files, layout, machine
 from utils.layout import RunFolder, user_path
@@ -31,6 +32,10 @@ class Plan:
 
 def plan_training(options: Options, given: dict[str, Any]) -> Plan:
     layout.check_run_name(options.run_name)
+    if options.pretrained:
+        raise UsageError(
+            f"--pretrained is for play; to train on, give --init_from={layout.PRETRAINED}"
+        )
     if "env" in given:
         given = given | {"env": ids.parse(given["env"]).canonical}
     folder = RunFolder.named_by(options) if options.run_dir else _default_folder(options, given)
@@ -130,6 +135,10 @@ def _new_run(options: Options, given: dict[str, Any], folder: RunFolder) -> Plan
     settings, spec = new_settings(given)
     games.as_evaluated(settings)
     check_memory(settings, spec)
+    if settings.init_from:
+        warm_start.read_source(settings)
+    elif settings.init_pattern:
+        raise UsageError("--init_pattern needs --init_from")
     named_by = {"flags": _learning_flags(given), "name": folder.root.name}
     record = RunRecord(settings, None if options.run_name or options.run_dir else named_by)
     return Plan(folder, record, spec, is_new=True)

@@ -28,6 +28,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
     folder = user_path(options.out) if options.out else found.output.playing_videos
     if folder.is_file() or folder.suffix.lower() in (".mp4", ".gif"):
         raise UsageError(f"--out={folder} must be a folder: play writes one file for each game")
+    count = given.get("episodes") or (1 if options.pretrained else DEFAULT_GAMES)
     with contextlib.closing(trained.Policy(found, options.saliency)) as policy:
         if options.saliency and not policy.spec.is_image:
             raise UsageError(f"--saliency needs images, and {found.settings.env} gives vectors")
@@ -36,7 +37,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
         )
         console.say(f"Playing {found.source.root} at step {found.step:,}\nRules: {rules}")
         folder.mkdir(parents=True, exist_ok=True)
-        scores = _play(policy, found, options, folder, given.get("episodes") or DEFAULT_GAMES)
+        scores = _play(policy, found, options, folder, count)
     console.say(f"Mean score: {statistics.fmean(scores):.2f} over {len(scores)} games")
     return 0
 

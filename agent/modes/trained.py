@@ -9,6 +9,7 @@ import numpy as np
 
 from agent import games
 from agent.envs.factory import env_spec
+from agent.envs.gymnasium_view import GymnasiumView
 from agent.envs.user_module import check_named_by_run
 from agent.modes.selection import differences
 from settings import SPECS, Evaluation, Options, Settings, UsageError
@@ -79,6 +80,24 @@ class Policy:
         """[batch, actions] for a batch of preprocessed, stacked states."""
         return self.greedy.q_values(np.asarray(states))
 
+    def __call__(self, observation: np.ndarray) -> int:
+        """The greedy action for one state; Gymnasium's frames-first stacks work too."""
+        state, shape = np.asarray(observation), self.spec.state_shape(self.settings.frame_stack)
+        if state.shape != shape and state.shape[:1] == (self.settings.frame_stack,):
+            state = np.concatenate(
+                [np.atleast_3d(x) if self.spec.is_image else x for x in state], -1
+            )
+        if state.shape != shape:
+            raise UsageError(
+                f"this agent takes states of shape {shape}, not {np.shape(observation)}; "
+                "policy.make_env() gives those"
+            )
+        return int(self.q_values(state[None]).argmax())
+
+    def make_env(self) -> GymnasiumView:
+        """The run's game, with its preprocessing, as a Gymnasium env."""
+        return GymnasiumView(games.as_evaluated(self.settings))
+
     def close(self) -> None:
         self.utility.close()
         self.session.close()
@@ -86,6 +105,10 @@ class Policy:
 
 def _folders(options: Options, given: dict[str, Any]) -> tuple[RunFolder, RunFolder]:
     roots = [user_path(root) for root in (options.data_dir, options.in_dir) if root]
+    if options.pretrained:
+        if options.run_dir:
+            raise UsageError("--pretrained and --run_dir each name a run; give one")
+        return RunFolder(layout.PRETRAINED), RunFolder.under(options, Path("pretrained"))
     if options.run_dir:
         source = RunFolder.named_by(options)
         relative = layout.path_within(source.root, roots[0])

@@ -7,6 +7,7 @@ from tensorflow.compat import v1
 
 from agent import build, schedules
 from agent.envs.batch import EnvBatch
+from agent.modes import warm_start
 from agent.modes.plan import Plan
 from agent.modes.stopping import why_finished
 from agent.modes.watchers.curves import Curves
@@ -18,6 +19,7 @@ from agent.policy import GreedyPolicy
 from settings import Options, RunError, UsageError
 from utils import console, run_record
 from utils.progress import Progress
+from utils.saver import assign, read_tensors
 from utils.stop_request import StopRequest
 from utils.train_checkpoints import Checkpoint
 from utils.utility import Utility
@@ -71,12 +73,7 @@ class TrainingRun:
         checkpoints = self.utility.train_checkpoints
         self.checkpoint = checkpoint = checkpoints.load()
         if not checkpoint:
-            status = run_record.read_status(self.plan.folder)
-            if self.utility.play_checkpoints.any_on_disk() or status.get("saved_step"):
-                raise UsageError(
-                    f"the checkpoints in {self.utility.train_dir} are gone, so this run cannot "
-                    "continue; put them back, or give a new --run_name"
-                )
+            self._first_weights()
             return
         self.utility.train_saver.restore(self.session, checkpoint.weights)
         if reset_replay:
@@ -166,6 +163,29 @@ class TrainingRun:
         self.filming.close()
         self.loop.close()
         self.utility.close()
+
+    def _first_weights(self) -> None:
+        """Random ones stay, unless the run was imported or has --init_from."""
+        play_steps = self.utility.play_checkpoints.steps_on_disk()
+        if any(play_steps) or run_record.read_status(self.plan.folder).get("saved_step"):
+            raise UsageError(
+                f"the checkpoints in {self.utility.train_dir} are gone, so this run cannot "
+                "continue; put them back, or give a new --run_name"
+            )
+        online = self.graph.online.variables
+        variables = self.graph.inputs.variables | {f"online/{n}": online[n] for n in online}
+        if play_steps:  # Only an import writes play weights at step 0.
+            values = read_tensors(self.utility.play_checkpoints.load("0")[1])
+        elif self.settings.init_from:
+            source, weights = warm_start.read_source(self.settings)
+            shapes = {name: tuple(variable.shape) for name, variable in variables.items()}
+            values = warm_start.choose(self.settings, source, read_tensors(weights), shapes)
+        else:
+            return
+        assign(self.session, variables, values)
+        self.session.run(self.graph.copy_online)
+        if "mean_state" in values:
+            self.loop.learner.keep_mean_frame()
 
     def _evaluate_if_due(self, stop: StopRequest) -> None:
         if not self.judge.is_due(self.loop.step):

@@ -1,0 +1,45 @@
+"""A run's game, preprocessed as in training, behind Gymnasium's interface."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from agent.envs.base import first_state, push_frame
+from agent.envs.factory import make_env
+from settings import Settings
+
+
+class GymnasiumView(gym.Env[np.ndarray, int]):
+    metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (as Gymnasium declares it)
+    render_mode = "rgb_array"
+
+    def __init__(self, settings: Settings) -> None:
+        self._env, self._frame_stack = make_env(settings), settings.frame_stack
+        self._env.seed(np.random.SeedSequence())
+        spec = self._env.spec
+        low, high = (0, 255) if spec.is_image else (-np.inf, np.inf)
+        shape = spec.state_shape(settings.frame_stack)
+        self.observation_space = gym.spaces.Box(low, high, shape, spec.frame_dtype.type)
+        self.action_space = gym.spaces.Discrete(spec.num_actions)
+        self.metadata = self.metadata | {"render_fps": spec.steps_per_second}
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self._env.seed(np.random.SeedSequence(seed))
+        self._state = first_state(self._env.reset(), self._frame_stack)
+        return self._state, {}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        step = self._env.step(int(action))
+        self._state = push_frame(self._state, step.frame)
+        return self._state, step.reward, step.terminated, step.truncated, {}
+
+    def render(self) -> Any:
+        return self._env.screen()
+
+    def close(self) -> None:
+        self._env.close()

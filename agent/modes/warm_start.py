@@ -1,0 +1,64 @@
+"""--init_from: a new run's first weights come from another run's play weights."""
+
+import dataclasses
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from agent.envs import ids
+from settings import Frames, Settings, UsageError, show
+from utils import console
+from utils.layout import RunFolder, user_path
+from utils.play_checkpoints import PlayCheckpoints
+from utils.run_record import RunRecord
+
+
+def read_source(settings: Settings) -> tuple[Settings, dict[str, bytes]]:
+    try:
+        re.compile(settings.init_pattern)
+        folder = RunFolder(user_path(settings.init_from))
+        return RunRecord.read(folder).settings, PlayCheckpoints(folder.play_dir).load("latest")[1]
+    except re.error as error:
+        raise UsageError(f"--init_pattern is not a regular expression: {error}") from None
+    except UsageError as error:
+        raise UsageError(f"--init_from: {error}") from None
+
+
+def choose(
+    settings: Settings,
+    source: Settings,
+    offered: Mapping[str, np.ndarray],
+    shapes: Mapping[str, tuple[int, ...]],
+) -> dict[str, np.ndarray]:
+    """The offered values to take for variables of these `shapes`. It says what it leaves, and why."""
+
+    def reason_to_leave(name: str) -> str | None:
+        if name not in offered:
+            return "not in that run"
+        if offered[name].shape != shapes[name]:
+            return "another shape"
+        if name == "mean_state":
+            return None if ids.game_of(source.env) == ids.game_of(settings.env) else "another game"
+        if not re.search(settings.init_pattern, name):
+            return "not matching --init_pattern"
+        kernel = f"{name.rpartition('/')[0]}/kernel"
+        if kernel in offered and offered[kernel].shape != shapes[kernel]:
+            return "its kernel has another shape"
+        return None
+
+    reasons = {name: reason_to_leave(name) for name in shapes}
+    taken = {name: offered[name] for name, reason in reasons.items() if not reason}
+    if not taken.keys() - {"mean_state"}:
+        raise UsageError(
+            f"--init_from: no variable fits; that run's layers are {source.layers}, and its "
+            f"variables are {', '.join(sorted(offered))}"
+        )
+    left = [f"{name} ({reason})" for name, reason in reasons.items() if reason]
+    left += [f"{name} (not in this run)" for name in sorted(offered.keys() - shapes.keys())]
+    console.say(f"Took:     {', '.join(taken)}\nLeft:     {', '.join(left) or 'nothing'}")
+    names = [field.name for field in dataclasses.fields(Frames)]
+    if others := [name for name in names if getattr(source, name) != getattr(settings, name)]:
+        flags = " ".join(f"--{name}={show(getattr(source, name))}" for name in others)
+        console.warn(f"those weights learned on other frames: {flags}")
+    return taken
