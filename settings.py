@@ -310,7 +310,7 @@ class Options:
     run_name: str = setting("", "Name of the run's folder, if not made from its settings")
     run_dir: str = setting("", "The run's folder itself")
     out: str = setting("", "Where videos, results or an export go, if not the usual place")
-    reset_replay: bool = setting(False, "Resume with an empty replay and refill it")
+    reset_replay: bool = setting(False, "If the replay is damaged, resume without it and refill")
     checkpoint: str = setting("latest", "Weights to use: latest, best or a step; or what to import")
     pretrained: bool = setting(False, "Use the Pong agent that ships with qarcade")
     format: str | None = setting(
@@ -454,7 +454,7 @@ def resolve(given: Mapping[str, Any], vector_observations: bool = False) -> Sett
     if "network" in given:
         values["layers"] = None
     if chosen.get("noisy"):
-        values |= dict(epsilon_start=0.0, epsilon_final=0.0)
+        values |= dict(epsilon_start=given.get("epsilon_final", 0.0), epsilon_final=0.0)
     if chosen.get("algorithm") == "pqn":
         values |= dict(n_step=1, layer_norm="all")
     draft = Settings(**(values | dict(given)))
@@ -465,6 +465,24 @@ def resolve(given: Mapping[str, Any], vector_observations: bool = False) -> Sett
         per_beta_steps=draft.per_beta_steps or draft.steps,
         epsilon_steps=draft.epsilon_steps or max(1, draft.steps // 10),
     )
+
+
+def unused_settings(s: Settings) -> list[str]:
+    """Those that this variant ignores. Giving one is allowed, so that variants can share flags."""
+    uses = [
+        (s.uses_replay, "replay_size train_freq"),
+        (not s.uses_replay, "rollout_steps rollout_epochs"),
+        (s.algorithm == "pqn", "q_lambda"),
+        (s.algorithm != "pqn", "target_update_freq"),
+        (s.per, "per_alpha per_beta per_beta_steps"),
+        (s.noisy, "noisy_sigma"),
+        (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
+        (s.head == "scalar", "huber_delta"),
+        (s.head == "c51", "atoms v_min v_max"),
+        (s.head in ("qr", "iqn"), "quantiles quantile_kappa"),
+        (s.head == "iqn", "iqn_samples"),
+    ]
+    return [name for used, names in uses if not used for name in names.split()]
 
 
 def split(given: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:

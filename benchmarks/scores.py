@@ -55,11 +55,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sticky", action="store_true")
     parser.add_argument("--keep", type=Path, help="where to leave the runs")
+    parser.add_argument("--seeds", type=int, nargs="+", default=PONG_SEEDS, help="for plain Pong")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = arguments.keep or Path(scratch)
         if not arguments.sticky:
-            runs = [trial(root, "PongNoFrameskip-v4", seed) for seed in PONG_SEEDS]
+            runs = [trial(root, "PongNoFrameskip-v4", seed) for seed in arguments.seeds]
             record("pong", {"median": statistics.median(r["mean"] for r in runs), "runs": runs})
             return
         results = {}

@@ -3,12 +3,13 @@
 import errno
 import json
 import os
+import resource
 import shutil
 
 import numpy as np
 import pytest
 
-from tests.helpers import CARTPOLE, assert_same_run, read_csv, read_json, snapshot
+from tests.helpers import CARTPOLE, assert_same_run, finish, read_csv, read_json, snapshot, start
 from utils import files, packing, play_checkpoints
 from utils.play_checkpoints import PlayCheckpoints
 from utils.train_checkpoints import Checkpoint, TrainCheckpoints
@@ -73,7 +74,7 @@ def test_a_damaged_replay_names_reset_replay_which_keeps_the_rest(cli, damage):
     at_400 = updates()
     cli.ok(RUN, "--steps=496 --reset_replay")
     assert updates() == at_400, "it waits for --learning_starts again"
-    cli.ok(RUN, "--steps=600")
+    assert "is whole" in cli.ok(RUN, "--steps=600 --reset_replay").out
     assert updates()["updates"] == at_400["updates"] + 12
     assert read_csv(run / "log.csv")[: len(games)] == games
 
@@ -100,6 +101,15 @@ def test_a_full_disk_at_any_write_leaves_a_whole_checkpoint(
     assert not list(run.rglob("*.partial"))
     assert not cli.ok(RUN, "--steps=600").err
     assert_same_run(run, cli.train(RUN, "--steps=600 --run_name=straight"))
+
+
+def test_a_file_size_limit_under_the_summaries_is_one_clear_line(tmp_path):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
+
+    result = finish(start(CARTPOLE, f"--steps=200 --run_dir={tmp_path}", preexec_fn=limit))
+    (line,) = result.err.splitlines()
+    assert result.status == 1 and "cannot write to" in line and "summaries" in line
 
 
 def test_chunks_are_written_once_and_deleted_only_when_no_kept_checkpoint_names_them(tmp_path):

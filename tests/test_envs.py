@@ -1,6 +1,7 @@
 import ale_py
 import gymnasium as gym
 import numpy as np
+import pygame
 import pytest
 
 from agent import build
@@ -181,6 +182,16 @@ def test_a_restored_game_goes_on_identically(name):
         copy.set_state(packing.unpack(packing.pack(original.get_state())))
         actions = rng.integers(original.spec.num_actions, size=110)
         np.testing.assert_equal(play(copy, actions), play(original, actions))
+
+
+def test_state_that_would_come_back_wrong_is_not_captured():
+    env, _ = started(env="tests.toy_envs:Counter-v0")
+    game = env._env.unwrapped
+    game.board = np.zeros(4)
+    for attribute in (pygame.Rect(0, 0, 1, 1), game.step, game.board, game.board[:2]):
+        game.extra = attribute
+        with pytest.raises(CannotRestore, match=r"Counter\.extra"):
+            env.set_state(env.get_state())
 
 
 def test_a_state_from_another_ale_is_not_trusted():

@@ -91,6 +91,8 @@ def test_a_live_run_is_locked_but_can_be_played_and_ctrl_c_saves_it(cli, tmp_pat
         workers = psutil.Process(process.pid).children()
         for member in (*workers, process):  # As a terminal does.
             member.send_signal(signal.SIGINT)
+        for worker in workers[1:]:  # The first child is multiprocessing's own.
+            worker.send_signal(signal.SIGHUP)
         result = finish(process)
     finally:
         process.kill()

@@ -6,6 +6,7 @@ import pty
 import numpy as np
 import pytest
 import tensorflow as tf
+from gymnasium.envs.classic_control import CartPoleEnv
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from agent.loop import Loop
@@ -151,6 +152,14 @@ def test_a_failing_encoder_does_not_stop_training_but_fails_play(cli, monkeypatc
     assert result.err.count("training goes on without videos") == 1
     result = cli("--mode=play")
     assert result.status == 1 and "cannot write a video" in result.err
+
+
+@pytest.mark.parametrize("picture", [None, np.zeros(3)], ids=["none", "not a picture"])
+def test_an_env_that_cannot_draw_still_trains(cli, monkeypatch, picture):
+    monkeypatch.setattr(CartPoleEnv, "render", lambda self: picture)
+    assert "Finished" in cli.ok(CARTPOLE, "--steps=80 --video_freq=1").out
+    result = cli("--mode=play --episodes=1")
+    assert "no video" in result.out if picture is None else "not an RGB picture" in result.err
 
 
 def test_play_weights_are_the_moving_average_when_there_is_one(cli):

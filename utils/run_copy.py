@@ -10,9 +10,12 @@ from utils.layout import RunFolder
 
 def copy_run(source: RunFolder, target: RunFolder) -> None:
     """settings.json goes last: until then the copy is no run, and the next try copies again."""
+    # This job may already have played or evaluated the run.
+    newer = [path for path in (target.evaluation_file, target.play_log_file) if path.exists()]
+    skipped = {source.settings_file, source.lock_file, *(source.root / path.name for path in newer)}
     for folder, _, names in os.walk(source.root, onerror=_raise):
         for path in (Path(folder, name) for name in names):
-            if path in (source.settings_file, source.lock_file) or path.suffix == files.PARTIAL:
+            if path in skipped or path.suffix == files.PARTIAL:
                 continue
             if path.is_relative_to(source.summaries):
                 _copy(path, target.summaries / path.relative_to(source.summaries))

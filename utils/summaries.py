@@ -1,8 +1,10 @@
 """TensorBoard summaries: placeholder-fed scalars, and a writer that a resume can rewind."""
 
+import contextlib
+import errno
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import tensorflow as tf
@@ -26,6 +28,31 @@ class Scalars:
         )
 
 
+class _FileWriter(v1.summary.FileWriter):  # type: ignore[misc]
+    """Reports a full or unwritable disk as every other write does: by an OSError."""
+
+    def __init__(self, folder: Path, suffix: str) -> None:
+        self._folder = folder
+        with self._as_os_error():
+            super().__init__(str(folder.absolute()), filename_suffix=suffix)
+
+    def _add_event(self, event: v1.Event, step: int | None) -> None:
+        with self._as_os_error():
+            super()._add_event(event, step)
+
+    def flush(self) -> None:
+        with self._as_os_error():
+            super().flush()
+
+    @contextlib.contextmanager
+    def _as_os_error(self) -> Iterator[None]:
+        try:
+            yield
+        except (tf.errors.OpError, RuntimeError) as error:
+            reason = "the disk is full or unwritable"
+            raise OSError(errno.EIO, reason, str(self._folder)) from error
+
+
 class RunWriter:
     """One event file for each invocation."""
 
@@ -46,12 +73,7 @@ class RunWriter:
         self._folder.mkdir(parents=True, exist_ok=True)
         self.is_first = not self._own_files()
         suffix = f".{time.time_ns()}.{self._run_id}"
-        try:
-            self.writer = v1.summary.FileWriter(
-                str(self._folder.absolute()), filename_suffix=suffix
-            )
-        except tf.errors.OpError as error:
-            raise OSError(0, error.message, str(self._folder)) from None
+        self.writer = _FileWriter(self._folder, suffix)
         if next_step is not None:
             # This tells a TensorBoard that is already open to drop what was rewound. Its Python
             # loader ignores a run's first START, so a new run writes one too.

@@ -15,7 +15,7 @@ from typing import Any
 
 from settings import UsageError
 from utils import console, files, packing
-from utils.verified import Damaged, digest, read_verified
+from utils.verified import Damaged, digest, read_verified, unreadable
 
 _KEPT = 2
 _MANIFEST, _STATE = "manifest.json", "state.zst"
@@ -82,9 +82,15 @@ class TrainCheckpoints:
                 ) from None
             yield packing.unpack(data)
 
-    def forget_replay(self) -> None:
-        """Row numbers are about to start again, so no chunk on disk may be reused."""
-        self._chunks = {}
+    def forget_replay_if_damaged(self) -> bool:
+        """A whole one stays, so a job script that keeps --reset_replay loses nothing."""
+        try:
+            for _ in self.read_replay():
+                pass
+        except UsageError:
+            self._chunks = {}  # Row numbers start again, so no chunk on disk may be reused.
+            return True
+        return False
 
     def save(
         self,
@@ -145,8 +151,8 @@ class TrainCheckpoints:
         path = self._folder / name / _MANIFEST
         try:
             manifest = files.read_json(path)
-        except FileNotFoundError:
-            raise Damaged(f"{path} is missing") from None
+        except OSError as error:
+            raise unreadable(path, error) from None
         except UsageError:
             raise Damaged(f"{path} is damaged") from None
         if manifest.pop("digest", None) != _self_digest(manifest):

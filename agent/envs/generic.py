@@ -65,9 +65,7 @@ class GenericEnv:
 
     def screen(self) -> np.ndarray | None:
         if self._env.render_mode == "rgb_array":
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return np.asarray(self._env.render())
+            return self._render()
         if self._picture is None:
             return None
         if self._picture.shape[2] == 3:
@@ -83,6 +81,17 @@ class GenericEnv:
 
     def close(self) -> None:
         self._env.close()
+
+    def _render(self) -> np.ndarray | None:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                picture: Any = self._env.render()
+        except Exception as error:
+            raise RunError(f"{self._name} cannot be drawn: {error!r}") from error
+        if picture is not None and np.shape(picture)[2:] not in ((3,), (4,)):
+            raise RunError(f"{self._name} drew a shape of {np.shape(picture)}, not an RGB picture")
+        return None if picture is None else np.asarray(picture, np.uint8)[..., :3].copy()
 
     def _frame(self, observation: Any) -> np.ndarray:
         if not self._preprocess:

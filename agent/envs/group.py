@@ -6,7 +6,7 @@ import numpy as np
 
 from agent.envs.base import EnvSpec
 from agent.envs.factory import make_env
-from settings import Settings
+from settings import RunError, Settings
 
 Screen = np.ndarray | Exception | None
 
@@ -37,8 +37,8 @@ class EnvGroup:
             if film and index == 0:
                 try:
                     screen = env.screen()
-                except Exception as error:  # A picture is not worth a training run.
-                    screen = RuntimeError(f"the game cannot be drawn: {error}")
+                except RunError as error:  # A picture is not worth a training run.
+                    screen = error
             self.steps[index] = (*step, env.reset() if step.terminated or step.truncated else 0)
         return self.steps, screen
 

@@ -69,19 +69,21 @@ def _is_constant(layer: object, name: str, value: Any) -> bool:
     if name in _GYMNASIUM_CONSTANT and type(layer).__module__.startswith("gymnasium."):
         return True
     sample = value[0] if isinstance(value, list) and value else value
+    from_pygame = type(sample).__module__.startswith("pygame")
     return (
         isinstance(value, EnvSpec | type)
-        or inspect.isroutine(value)
-        or type(sample).__module__.startswith("pygame")
+        or inspect.isfunction(value)
+        or (from_pygame and type(sample).__name__ in ("Surface", "Clock", "Font"))
     )
 
 
 def _is_plain(value: Any, owners: set[int]) -> bool:
     if isinstance(value, np.ndarray | list | dict):
-        # Two names for one object would come back as two objects.
-        if id(value) in owners:
+        # Two names for one object, or views of one array, would come back as two objects.
+        owner = value.base if isinstance(value, np.ndarray) and value.base is not None else value
+        if id(owner) in owners:
             return False
-        owners.add(id(value))
+        owners.add(id(owner))
     if isinstance(value, np.ndarray | np.generic):
         return not value.dtype.hasobject
     if type(value) in (list, tuple):

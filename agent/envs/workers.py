@@ -6,7 +6,7 @@ import signal
 import sys
 import types
 from collections.abc import Iterator, Sequence
-from multiprocessing import util
+from multiprocessing import resource_tracker, util
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -19,6 +19,8 @@ from agent.envs.base import CannotRestore
 from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Screen, step_record
 from settings import RunError, Settings
+
+_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def worker_count(settings: Settings) -> int:
@@ -45,7 +47,7 @@ class WorkerGroup:
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, settings, shared, part))
             process.daemon = True
-            with _clean_spawn():
+            with _clean_spawn(), _signals_blocked():
                 process.start()
             theirs.close()
             self._pipes.append(ours)
@@ -100,6 +102,20 @@ def _clean_spawn() -> Iterator[None]:
         del sys.path[0]
 
 
+@contextlib.contextmanager
+def _signals_blocked() -> Iterator[None]:
+    """A worker inherits this, which shields it until it has imported enough to ignore them."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # Its own start would unblock them.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _kill(processes: Sequence[BaseProcess]) -> None:
     for process in processes:
         process.kill()
@@ -109,8 +125,8 @@ def _kill(processes: Sequence[BaseProcess]) -> None:
 def _serve(pipe: Connection, settings: Settings, shared: Any, part: slice) -> None:
     """Answers calls until the pipe closes, which it does however the trainer ends."""
     # Signals sent to the whole group are for the trainer, which needs us to make its last save.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     group = EnvGroup(settings, part.stop - part.start)
     group.steps = np.frombuffer(memoryview(shared), step_record(group.spec))[part]
     with contextlib.suppress(EOFError, OSError):

@@ -49,9 +49,9 @@ def analyse(variables: Mapping[str, np.ndarray], dueling: bool | None) -> Struct
     """`dueling` is the user's word, for where the names do not say."""
     online = _online(variables)
     layers = _layers(online)
-    if actors := [layer for layer in layers if re.search("actor|critic|policy", layer.name, re.I)]:
-        if any(layer.units == 1 for layer in layers):
-            raise UsageError(f"this is an actor-critic, not a Q-network: {_listed(actors)}")
+    actors = [layer for layer in layers if re.search("actor|critic|policy", layer.name, re.I)]
+    if actors and any(layer.units == 1 for layer in layers):
+        raise UsageError(f"this is an actor-critic, not a Q-network: {_listed(actors)}")
     convs = [layer for layer in layers if layer.kernel.ndim == 4]
     dense = [layer for layer in layers if layer.kernel.ndim == 2]
     if not convs or not dense:

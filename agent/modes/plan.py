@@ -11,7 +11,7 @@ from agent.envs.base import EnvSpec
 from agent.envs.factory import env_spec
 from agent.envs.user_module import check_named_by_run
 from agent.modes import warm_start
-from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, show
+from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, show, unused_settings
 from utils import console, files, layout, machine
 from utils.layout import RunFolder, user_path
 from utils.run_record import RunRecord, library_versions
@@ -53,6 +53,8 @@ def new_settings(given: dict[str, Any]) -> tuple[Settings, EnvSpec]:
     env_id = ids.parse(given.get("env", Settings.env))
     given = given | {"env": env_id.canonical}
     vectors = not env_spec(Settings(env=env_id.canonical)).is_image
+    if env_id.ram:  # A whole Atari game, though its observations are vectors.
+        given = {"max_frames": Settings.max_frames} | given
     settings = resolve(given, vectors)
     autos = {
         "frame_skip": env_id.frame_skip,
@@ -139,6 +141,8 @@ def _new_run(options: Options, given: dict[str, Any], folder: RunFolder) -> Plan
         warm_start.read_source(settings)
     elif settings.init_pattern:
         raise UsageError("--init_pattern needs --init_from")
+    if idle := [f"--{name}" for name in unused_settings(settings) if name in given]:
+        console.warn(f"this variant makes no use of {', '.join(idle)}")
     named_by = {"flags": _learning_flags(given), "name": folder.root.name}
     record = RunRecord(settings, None if options.run_name or options.run_dir else named_by)
     return Plan(folder, record, spec, is_new=True)

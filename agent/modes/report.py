@@ -13,8 +13,12 @@ from utils.report.runs import read_runs
 
 def run(options: Options, given: dict[str, Any]) -> int:
     home = user_path(options.run_dir or options.data_dir)
-    root = user_path(options.in_dir) if options.in_dir and not options.run_dir else home
-    runs, notes = read_runs(root)
+    runs, notes = read_runs(home)
+    if options.in_dir and not options.run_dir:
+        own = {run.name for run in runs}
+        earlier_runs, earlier_notes = read_runs(user_path(options.in_dir))
+        runs += [run for run in earlier_runs if run.name not in own]
+        notes += [note for note in earlier_notes if note[0] not in own]
     for name, note in notes:
         console.warn(f"{name}: {note}")
     runs = [
@@ -24,7 +28,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
         and not differences(run.settings, given)
     ]
     if not runs:
-        raise UsageError(f"there is no readable run in {root}" + " with those flags" * bool(given))
+        raise UsageError(f"there is no readable run in {home}" + " with those flags" * bool(given))
     page = user_path(options.out) if options.out else home / "report"
     if page.suffix.lower() not in (".html", ".htm"):
         page /= "index.html"

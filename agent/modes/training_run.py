@@ -76,9 +76,10 @@ class TrainingRun:
             self._first_weights()
             return
         self.utility.train_saver.restore(self.session, checkpoint.weights)
-        if reset_replay:
-            checkpoints.forget_replay()
-            self._unsaved = True
+        if reset_replay and not checkpoints.forget_replay_if_damaged():
+            console.say("The replay is whole, so --reset_replay keeps it")
+            reset_replay = False
+        self._unsaved = reset_replay
         chunks = None if reset_replay else checkpoints.read_replay()
         reason = self.loop.set_state(checkpoint.state["loop"], chunks)
         self.game_log.set_state(checkpoint.state["game_log"], new_games=bool(reason))

@@ -18,9 +18,6 @@ from utils import files
 from utils.report import groups, plots, tables
 from utils.report.runs import FINAL_GAMES, Run
 
-# What an earlier report may have left. Nothing else in the folder is ever removed.
-_OUR_FILE = re.compile(r"(curves-.*-)?[0-9a-f]{12}\.(png|mp4)")
-
 
 def write_report(
     page: Path, runs: Sequence[Run], notes: Sequence[tuple[str, str]], rom_of: Callable[[str], str]
@@ -67,18 +64,13 @@ def write_report(
     )
     for name, data in (outputs | {page.name: html.encode(errors="replace")}).items():
         files.write_atomically(folder / name, data, durable=False)
-    current = {*outputs, *(link for section in sections for _, link in section["videos"])}
-    for prefix in ("", "videos/"):
-        for name in files.names_in(folder / prefix):
-            if _OUR_FILE.fullmatch(name) and prefix + name not in current:
-                (folder / prefix / name).unlink()
 
 
 def _place_video(run: Run, folder: Path) -> str | None:
     """Beside the page, so that the folder can be moved or sent. Linked where that is possible."""
     if not run.video:
         return None
-    link = f"videos/{_short_hash(run.name)}.mp4"
+    link = f"videos/run-{_short_hash(run.name)}.mp4"
     (folder / link).parent.mkdir(parents=True, exist_ok=True)
     (folder / link).unlink(missing_ok=True)
     try:

@@ -30,7 +30,7 @@ class Filming:
         if self._video:
             try:
                 if isinstance(outcome.screen, Exception):
-                    raise RunError(str(outcome.screen))
+                    raise outcome.screen
                 if outcome.screen is None:
                     self._give_up()  # The env has no picture.
                     return
