@@ -396,13 +396,13 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     # Ours: vector observations, such as CartPole's.
     "classic": dict(
-        network="mlp", frame_stack=1, reward_clip=0.0, max_frames=10_000, init="he",
-        layer_norm="dense", split_streams=False, n_step=3, num_envs=8, batch_size=64,
+        network="mlp", frame_stack=1, reward_clip=0.0, max_frames=10_000,
+        split_streams=False, n_step=8, num_envs=8, batch_size=64,
         train_freq=8, replay_size=50_000, learning_starts=1000, target_update_freq=256,
         huber_delta=0.0, max_grad_norm=10.0, learning_rate=1e-3, lr_schedule="linear",
-        lr_steps=100_000, lr_final_share=0.02, epsilon_final=0.02, epsilon_steps=15_000,
-        per_beta_steps=100_000, rollout_steps=16, rollout_epochs=4, v_min=-100.0, v_max=100.0,
-        steps=100_000, eval_freq=10_000, eval_epsilon=0.0, video_freq=500,
+        lr_steps=100_000, lr_final_share=0.02, epsilon_final=0.02, epsilon_steps=8000,
+        per_beta_steps=100_000, v_min=-100.0, v_max=100.0,
+        steps=100_000, eval_freq=5000, eval_epsilon=0.0, video_freq=500,
     ),
     # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.
     "nature": _NATURE,
@@ -436,6 +436,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }  # fmt: skip
 
+# Without a replay each step is seen only briefly, so classic plays more games for longer.
+_CLASSIC_ROLLOUTS = dict(
+    num_envs=32, rollout_epochs=4, batch_size=128, q_lambda=0.9, learning_rate=2e-3,
+    epsilon_final=0.1, lr_steps=300_000, steps=300_000, eval_freq=10_000,
+)  # fmt: skip
+
 # What any preset needs changed to run on vector observations.
 _FOR_VECTORS = dict(
     network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
@@ -451,6 +457,8 @@ def resolve(given: Mapping[str, Any], vector_observations: bool = False) -> Sett
     if vector_observations:
         values |= _FOR_VECTORS
     chosen = values | dict(given)
+    if preset == "classic" and chosen.get("algorithm", "dqn") != "dqn":
+        values |= _CLASSIC_ROLLOUTS
     if "network" in given:
         values["layers"] = None
     if chosen.get("noisy"):

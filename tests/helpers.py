@@ -16,7 +16,9 @@ from utils.train_checkpoints import TrainCheckpoints
 
 ROOT = Path(__file__).parent.parent
 QUIET = "--video_freq=0 --eval_freq=0 --diagnostics_freq=0 --threads=1 --noonednn"
-CARTPOLE = f"--env=CartPole-v1 --layers=16 --learning_starts=100 --replay_size=400 {QUIET}"
+CARTPOLE = (
+    f"--env=CartPole-v1 --layers=16 --n_step=3 --learning_starts=100 --replay_size=400 {QUIET}"
+)
 CATCH = (
     "--env=tests.toy_envs:Catch-v0 --frame_size=0 --frame_stack=2 --layers=8@3x3/1,32 "
     f"--learning_starts=200 --batch_size=32 {QUIET}"
@@ -127,7 +129,7 @@ def assert_same_run(run, other):
     """Bit-equal weights, target network and optimizer slots, and the same logged games."""
     ours, theirs = all_variables(run), all_variables(other)
     assert ours.keys() == theirs.keys()
-    assert np.any(ours["online/output/bias"] != 0), "no update was made"
+    assert ours["optimizer_steps"] > 0
     for name in ours:
         np.testing.assert_array_equal(ours[name], theirs[name], name)
     assert logged_games(run) == logged_games(other)

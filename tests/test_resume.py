@@ -8,6 +8,7 @@ import sys
 import time
 import urllib.request
 
+import numpy as np
 import psutil
 import pytest
 import tensorflow as tf
@@ -20,6 +21,7 @@ from tests.helpers import (
     QUIET,
     ROOT,
     VARIANTS,
+    all_variables,
     assert_same_run,
     finish,
     read_csv,
@@ -46,7 +48,8 @@ def test_the_papers_presets_learn_on_pong(cli, preset):
     run = cli.train(f"--preset={preset} --steps=56", small, QUIET)
     state = cli.ok(f"--run_dir={run} --mode=evaluate --episodes=1 --eval_max_frames=40")
     assert "at step 56" in state.out
-    assert tf.train.load_variable(run / "graphVars/play", "online/output/bias").any()
+    slots = [x for name, x in all_variables(run).items() if name.startswith("online/conv1/bias/")]
+    assert slots and all(np.ptp(x) > 0 for x in slots), "gradients reached the first layer"
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def freeze(
     num_actions: int,
     weights: Mapping[str, np.ndarray],
 ) -> FrozenGraph:
-    def constant(_getter: Any, name: str, *_: Any, **__: Any) -> tf.Tensor:
+    def constant(name: str, **_: Any) -> tf.Tensor:
         return tf.constant(weights[name])
 
     with tf.Graph().as_default() as graph:

@@ -14,12 +14,12 @@ ACTIVATIONS = {"relu": tf.nn.relu, "elu": tf.nn.elu, "tanh": tf.tanh, "linear": 
 def conv(x: tf.Tensor, layer: Layer, settings: Settings) -> tf.Tensor:
     kernel = _kernel([layer.kernel, layer.kernel, x.shape[-1], layer.units], settings)
     x = tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper())
-    return tf.nn.bias_add(x, _constant("bias", [layer.units], 0.0))
+    return tf.nn.bias_add(x, _bias([layer.units], kernel, settings))
 
 
 def dense(x: tf.Tensor, units: int, settings: Settings) -> tf.Tensor:
     kernel = _kernel([x.shape[-1], units], settings)
-    return tf.nn.bias_add(x @ kernel, _constant("bias", [units], 0.0))
+    return tf.nn.bias_add(x @ kernel, _bias([units], kernel, settings))
 
 
 def noisy_dense(
@@ -32,7 +32,7 @@ def noisy_dense(
     inputs = x.shape[-1]
     bias_shape = [1 if is_output and settings.shared_bias else units]
     kernel = _kernel([inputs, units], settings, is_output)
-    bias = _constant("bias", bias_shape, 0.0)
+    bias = _bias(bias_shape, kernel, settings)
     y = tf.nn.bias_add(x @ kernel, tf.broadcast_to(bias, [units]))
     if not settings.noisy:
         return y
@@ -73,10 +73,23 @@ def _kernel(shape: list[int], settings: Settings, is_output: bool = False) -> tf
         "glorot": math.sqrt(6 / (fan_in + fan_out)),
         "he": math.sqrt(6 / fan_in) * (0.07 if is_output else 1),
     }[settings.init]
+    return _uniform("kernel", shape, limit, settings.seed)
+
+
+def _bias(shape: list[int], kernel: tf.Variable, settings: Settings) -> tf.Variable:
+    """Torch's scheme draws biases too, which keeps a normalised layer from losing a small input's
+    size; the others start at 0."""
+    if settings.init != "uniform":
+        return _constant("bias", shape, 0.0)
+    return _uniform("bias", shape, math.sqrt(1 / math.prod(kernel.shape[:-1])), settings.seed)
+
+
+def _uniform(name: str, shape: list[int], limit: float, seed: int) -> tf.Variable:
     # Seeded by the name below the network's own, so every copy of the network starts equal.
-    name = v1.get_variable_scope().name.partition("/")[2]
+    layer = v1.get_variable_scope().name.partition("/")[2]
+    stream = layer if name == "kernel" else f"{layer}/{name}"
 
     def initial(*_: object, **__: object) -> tf.Tensor:
-        return tf.random.stateless_uniform(shape, Noise(settings.seed).key(name), -limit, limit)
+        return tf.random.stateless_uniform(shape, Noise(seed).key(stream), -limit, limit)
 
-    return v1.get_variable("kernel", shape, initializer=initial)
+    return v1.get_variable(name, shape, initializer=initial)
