@@ -20,8 +20,8 @@ if TYPE_CHECKING:
     from utils.utility import Utility
 
 __all__ = [
-    "PRETRAINED", "RunError", "RunFolder", "Settings", "UsageError", "Utility", "evaluate", "load_policy",
-    "main", "train",
+    "PRETRAINED", "RunError", "RunFolder", "Settings", "UsageError", "Utility", "evaluate",
+    "load_policy", "main", "train",
 ]  # fmt: skip
 
 

@@ -386,22 +386,25 @@ _RAINBOW: dict[str, Any] = dict(
 PRESETS: dict[str, dict[str, Any]] = {
     # Ours: Atari in minutes on a CPU.
     "fast": dict(
-        network="compact", frame_size=42, center_frames=True, pixel_divisor=64.0, init="he",
-        layer_norm="dense", split_streams=False, n_step=8, discount=0.97, life_terminal=True, num_envs=16,
-        batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
-        target_update_freq=800, huber_delta=0.0, max_grad_norm=10.0, learning_rate=1e-3,
-        optimizer_epsilon=1e-5, lr_schedule="linear", lr_steps=260_000, explore_hold=100, epsilon_final=0.01,
-        epsilon_steps=25_000, per_beta_steps=260_000, rollout_steps=8, rollout_epochs=2,
+        network="compact", layer_norm="dense", split_streams=False, init="he",
+        frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True,
+        n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
+        num_envs=16, batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
+        learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
+        lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
+        epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+        rollout_steps=8, rollout_epochs=2,
         steps=260_000, eval_freq=130_000, eval_episodes=3,
     ),
     # Ours: vector observations, such as CartPole's.
     "classic": dict(
-        network="mlp", frame_stack=1, reward_clip=0.0, max_frames=10_000,
-        split_streams=False, n_step=8, num_envs=8, batch_size=64,
-        train_freq=8, replay_size=50_000, learning_starts=1000, target_update_freq=256,
-        huber_delta=0.0, max_grad_norm=10.0, learning_rate=1e-3, lr_schedule="linear",
-        lr_steps=100_000, lr_final_share=0.02, epsilon_final=0.02, epsilon_steps=8000,
-        per_beta_steps=100_000, v_min=-100.0, v_max=100.0,
+        network="mlp", split_streams=False, v_min=-100.0, v_max=100.0,
+        frame_stack=1, reward_clip=0.0, max_frames=10_000,
+        n_step=8, huber_delta=0.0, target_update_freq=256,
+        num_envs=8, batch_size=64, train_freq=8, replay_size=50_000, learning_starts=1000,
+        learning_rate=1e-3, max_grad_norm=10.0,
+        lr_schedule="linear", lr_steps=100_000, lr_final_share=0.02, per_beta_steps=100_000,
+        epsilon_final=0.02, epsilon_steps=8000,
         steps=100_000, eval_freq=5000, eval_epsilon=0.0, video_freq=500,
     ),
     # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.

@@ -4,7 +4,6 @@ The work is Pong, the Nature network on 84x84 frames, float32, Adam, and a batch
 qarcade, Stable-Baselines3 and the machine's limit take turns, and medians are reported.
 """
 
-import itertools
 import statistics
 import subprocess
 import sys
@@ -101,8 +100,8 @@ def install_peers() -> None:
 
 def main() -> None:
     install_peers()
-    options = itertools.product(sorted({1, machine.cpu_count()}), (4, 16))
-    best = max(options, key=lambda option: peer(*option, PEER_STEPS // 3)[0])
+    options = [(threads, envs) for threads in {1, machine.cpu_count()} for envs in (4, 16)]
+    best = max(options, key=lambda option: peer(*option, steps=PEER_STEPS // 3)[0])
     turns: dict[str, list[tuple[float, float]]] = {name: [] for name in (*OURS, "sb3")}
     rates, limits, launches = [], [], []
     for _ in range(TURNS):
@@ -114,15 +113,22 @@ def main() -> None:
         turns["sb3"].append(peer(*best))
     speeds = {name: statistics.median(speed for speed, _ in runs) for name, runs in turns.items()}
     speeds["limit"] = statistics.median(limits)
-    record("equal-work", {
-        "steps_per_second": {name: round(speed, 1) for name, speed in speeds.items()},
-        "qarcade_over": {name: round(speeds["qarcade"] / speed, 3) for name, speed in speeds.items()},
-        "turns": {name: [round(speed, 1) for speed, _ in runs] for name, runs in turns.items()},
-        "peak_memory_gb": {name: round(max(gb for _, gb in runs), 2) for name, runs in turns.items()},
-        "sb3_threads_and_envs": best,
-        "gflops": rates,
-        "seconds_to_first_step": [round(seconds, 1) for seconds in launches],
-    })  # fmt: skip
+    record(
+        "equal-work",
+        {
+            "steps_per_second": {name: round(speed, 1) for name, speed in speeds.items()},
+            "qarcade_over": {
+                name: round(speeds["qarcade"] / speed, 3) for name, speed in speeds.items()
+            },
+            "turns": {name: [round(speed, 1) for speed, _ in runs] for name, runs in turns.items()},
+            "peak_memory_gb": {
+                name: round(max(gb for _, gb in runs), 2) for name, runs in turns.items()
+            },
+            "sb3_threads_and_envs": best,
+            "gflops": rates,
+            "seconds_to_first_step": [round(seconds, 1) for seconds in launches],
+        },
+    )
 
 
 if __name__ == "__main__":

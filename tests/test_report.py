@@ -78,8 +78,13 @@ def test_live_and_broken_runs_are_named_and_names_stay_text(cli):
     fake_run(cli.data_dir, "no log", 3, seed=3).log_file.unlink()
     cli.ok("--mode=report")
     page = (cli.data_dir / "report/index.html").read_text()
-    for note in ("live</code>: running", "live</code>: 1 rows", "bad settings</code>: left out",
-                 "bad evaluation</code>: evaluation.json", "no log</code>: no finished"):  # fmt: skip
+    for note in (
+        "live</code>: running",
+        "live</code>: 1 rows",
+        "bad settings</code>: left out",
+        "bad evaluation</code>: evaluation.json",
+        "no log</code>: no finished",
+    ):
         assert note in page
     rows = {row["run"]: row for row in read_csv(cli.data_dir / "report/runs.csv")}
     assert rows.keys() == {f"'{name}", "live", "bad evaluation", "no log"}

@@ -10,7 +10,7 @@ from agent.envs.factory import make_env
 from settings import Settings
 
 
-class GymnasiumView(gym.Env[np.ndarray, int]):
+class GymnasiumView(gym.Env[np.ndarray, Any]):
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (as Gymnasium declares it)
     render_mode = "rgb_array"
 

@@ -94,7 +94,7 @@ def convert(structure: Structure, profile: Profile, frame_stack: int) -> dict[st
     elif len(structure.hidden) == 1 and structure.value_hidden:
         after_flatten.append(structure.value_hidden)
 
-    variables = {}
+    variables: dict[str, np.ndarray] = {}
     for name, weights in layers.items():
         if weights is None:
             continue

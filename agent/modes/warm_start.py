@@ -31,7 +31,7 @@ def choose(
     offered: Mapping[str, np.ndarray],
     shapes: Mapping[str, tuple[int, ...]],
 ) -> dict[str, np.ndarray]:
-    """The offered values to take for variables of these `shapes`. It says what it leaves, and why."""
+    """The values to take for variables of these `shapes`. It says what it leaves, and why."""
 
     def reason_to_leave(name: str) -> str | None:
         if name not in offered:
