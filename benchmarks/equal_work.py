@@ -101,7 +101,7 @@ def install_peers() -> None:
 def main() -> None:
     install_peers()
     options = [(threads, envs) for threads in {1, machine.cpu_count()} for envs in (4, 16)]
-    best = max(options, key=lambda option: peer(*option, steps=PEER_STEPS // 3)[0])
+    best = max(options, key=lambda option: peer(option[0], option[1], PEER_STEPS // 3)[0])
     turns: dict[str, list[tuple[float, float]]] = {name: [] for name in (*OURS, "sb3")}
     rates, limits, launches = [], [], []
     for _ in range(TURNS):

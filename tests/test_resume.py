@@ -42,7 +42,7 @@ def test_every_variant_runs_resumes_and_plays_on_pong(cli, variant):
     assert "Game 1: score" in cli.ok("--mode=play --episodes=1 --eval_max_frames=50").out
 
 
-@pytest.mark.parametrize("preset", ["nature", "dopamine", "double", "prioritized", "der", "pqn"])
+@pytest.mark.parametrize("preset", [p for p in settings.PRESETS if p not in ("fast", "classic")])
 def test_the_papers_presets_learn_on_pong(cli, preset):
     small = "--num_envs=2 --rollout_steps=2 --learning_starts=48 --replay_size=99 --batch_size=4"
     run = cli.train(f"--preset={preset} --steps=56", small, QUIET)
