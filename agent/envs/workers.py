@@ -138,5 +138,5 @@ def _serve(pipe: Connection, settings: Settings, shared: Any, part: slice) -> No
             except (CannotRestore, RunError) as failure:
                 reply = failure, None
             except Exception as error:
-                reply = RunError(f"the environment failed in a worker: {error!r}"), None
+                reply = RunError(f"the environment failed in a worker: {error!r:.300}"), None
             pipe.send(reply)
