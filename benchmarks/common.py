@@ -1,6 +1,5 @@
 """What the benchmarks share: running the real command, and recording results with their machine."""
 
-import json
 import os
 import platform
 import subprocess
@@ -43,7 +42,7 @@ def matrix_product_gflops() -> float:
 def record(name: str, results: dict[str, Any]) -> None:
     about = {"cpu": _cpu_name(), "cores": machine.cpu_count(), "versions": library_versions()}
     files.write_json(RESULTS / f"{name}.json", results | {"machine": about})
-    print(json.dumps(results, indent=2))
+    print(f"Wrote {RESULTS / name}.json")
 
 
 def _cpu_name() -> str:

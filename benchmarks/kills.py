@@ -20,7 +20,7 @@ from utils.train_checkpoints import TrainCheckpoints
 KILLS, SEED = 50, 0
 FLAGS = (
     "--env=ALE/Breakout-v5", "--double", "--dueling", "--per", "--n_step=3", "--num_envs=4",
-    "--replay_size=3000", "--learning_starts=200", "--batch_size=32", "--eval_freq=2000",
+    "--replay_size=1000", "--learning_starts=200", "--batch_size=32", "--eval_freq=1000",
     "--eval_episodes=1", "--eval_max_frames=400", "--video_freq=10",
 )  # fmt: skip
 
@@ -33,16 +33,16 @@ def is_saving(folder: RunFolder) -> bool:
 def kill_once(folder: RunFolder, rng: random.Random, aim_at_save: bool) -> bool:
     """Returns whether the kill left a half-written save."""
     flags = *FLAGS, f"--run_dir={folder.root}", "--checkpoint_steps=100", "--steps=1M"
-    status = read_status(folder)
+    saved_step = read_status(folder).get("saved_step", 0)
     with subprocess.Popen(command(*flags), stdout=subprocess.DEVNULL) as process:
         if aim_at_save or rng.random() < 0.8:  # The others die while starting up.
-            while read_status(folder) == status and process.poll() is None:
-                time.sleep(0.01)
-            time.sleep(rng.uniform(0, 1.2))
+            while read_status(folder).get("saved_step", 0) <= saved_step and process.poll() is None:
+                time.sleep(0.02)
+            time.sleep(rng.uniform(0, 0.6))
         else:
             time.sleep(rng.uniform(0, 8))
         while aim_at_save and not is_saving(folder) and process.poll() is None:
-            time.sleep(0.0005)
+            time.sleep(0.001)
         time.sleep(rng.uniform(0, 0.005))
         if process.poll() is not None:
             raise SystemExit(f"the trainer ended by itself, with status {process.returncode}")

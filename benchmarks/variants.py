@@ -1,7 +1,8 @@
 """Every variant on CartPole-v1 and Acrobot-v1: python -m benchmarks.variants [VARIANT ...]
 
 Each run uses the classic preset with only the variant's flags and stops early once ten games of
-evaluation reach STOP_AT. Its best checkpoint is then scored on 30 other games.
+evaluation reach STOP_AT. Its best checkpoint is then scored on 30 other games. Naming
+variants replaces only their results.
 """
 
 import contextlib
@@ -15,8 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import qarcade
-from benchmarks.common import record
-from utils import machine
+from benchmarks.common import RESULTS, record
+from utils import files, machine
 
 STOP_AT = {"CartPole-v1": 495.0, "Acrobot-v1": -88.0}
 SEEDS = (1, 2, 3)
@@ -49,7 +50,8 @@ def trial(variant: str, env: str, seed: int) -> tuple[float, int]:
 
 def main() -> None:
     names = sys.argv[1:] or list(VARIANTS)
-    results: dict[str, Any] = {"seeds": SEEDS}
+    earlier = RESULTS / "variants.json"
+    results = (files.read_json(earlier) if earlier.exists() else {}) | {"seeds": SEEDS}
     with ProcessPoolExecutor(machine.cpu_count(), multiprocessing.get_context("spawn")) as pool:
         trials = {
             (variant, env): [pool.submit(trial, variant, env, seed) for seed in SEEDS]
@@ -59,7 +61,7 @@ def main() -> None:
             scores, steps = zip(*(future.result() for future in futures), strict=True)
             row = {"median": statistics.median(scores), "scores": scores, "steps": steps}
             results.setdefault(variant, {})[env] = row
-    record("variants" if names == list(VARIANTS) else "some-variants", results)
+            record("variants", results)
 
 
 if __name__ == "__main__":
