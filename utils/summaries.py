@@ -1,23 +1,22 @@
 """TensorBoard summaries: placeholder-fed scalars, and a writer that a resume can rewind."""
 
-import contextlib
-import errno
 import os
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import tensorflow as tf
 from tensorflow.compat import v1
 
 from utils import files
+from utils.event_file import DirectFileWriter
 
 
 class Scalars:
     """One summary op for a group of numbers that are computed outside the graph."""
 
     def __init__(self, tags: Iterable[str]) -> None:
-        with tf.name_scope("summary_inputs"):
+        with tf.name_scope("summary_inputs/"):
             self._inputs = {tag: v1.placeholder(tf.float32, [], tag) for tag in tags}
         ops = [v1.summary.scalar(tag, value) for tag, value in self._inputs.items()]
         self._op = v1.summary.merge(ops, name="summary_inputs/merge")
@@ -26,31 +25,6 @@ class Scalars:
         return bytes(
             session.run(self._op, {self._inputs[tag]: values[tag] for tag in self._inputs})
         )
-
-
-class _FileWriter(v1.summary.FileWriter):  # type: ignore[misc]
-    """Reports a full or unwritable disk as every other write does: by an OSError."""
-
-    def __init__(self, folder: Path, suffix: str) -> None:
-        self._folder = folder
-        with self._as_os_error():
-            super().__init__(str(folder.absolute()), filename_suffix=suffix)
-
-    def _add_event(self, event: v1.Event, step: int | None) -> None:
-        with self._as_os_error():
-            super()._add_event(event, step)
-
-    def flush(self) -> None:
-        with self._as_os_error():
-            super().flush()
-
-    @contextlib.contextmanager
-    def _as_os_error(self) -> Iterator[None]:
-        try:
-            yield
-        except (tf.errors.OpError, RuntimeError) as error:
-            reason = "the disk is full or unwritable"
-            raise OSError(errno.EIO, reason, str(self._folder)) from error
 
 
 class RunWriter:
@@ -72,8 +46,9 @@ class RunWriter:
     def open(self, next_step: int | None = None) -> v1.summary.FileWriter:
         self._folder.mkdir(parents=True, exist_ok=True)
         self.is_first = not self._own_files()
-        suffix = f".{time.time_ns()}.{self._run_id}"
-        self.writer = _FileWriter(self._folder, suffix)
+        # TensorBoard reads a run's files in the order of their names.
+        name = f"events.out.tfevents.{time.time():.6f}.{self._run_id}"
+        self.writer = DirectFileWriter(self._folder / name)
         if next_step is not None:
             # This tells a TensorBoard that is already open to drop what was rewound. Its Python
             # loader ignores a run's first START, so a new run writes one too.

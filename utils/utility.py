@@ -72,5 +72,5 @@ class Utility:
     def close(self) -> None:
         for writer in self._open_writers:
             # On a full disk this would hide the error that names the cause.
-            with contextlib.suppress(RuntimeError, tf.errors.OpError):
+            with contextlib.suppress(OSError):
                 writer.close()
