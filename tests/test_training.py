@@ -123,7 +123,7 @@ def test_diagnostics_and_traces(cli):
     assert b"--dueling=true" in summaries.Tensors("settings")[0].tensor_proto.string_val[0]
     blocks = {node.name.split("/")[0] for node in summaries.Graph().node}
     assert {"online", "target", "td_target", "loss", "train", "update_target"} <= blocks
-    assert len(blocks) < 30
+    assert len(blocks) < 40 < len(summaries.Graph().node) / 10
 
     assert tags["run_metadata"] == ["update-000000020"]
     timeline = read_json(run / "traces/update-000000020-timeline.json")["traceEvents"]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from settings import LEARNING_NAMES, SPECS, Settings, resolve, show
+from settings import LEARNING_NAMES, SPECS, Settings, Variant, resolve, show
 from utils.reference_scores import human_normalized
 from utils.report.runs import Run
 from utils.statistics import stratified_iqm
@@ -60,10 +60,10 @@ def differing(runs: Sequence[Run]) -> list[str]:
 
 
 def label(settings: Settings, names: Sequence[str]) -> str:
-    """The preset, and those of `names` in which the run departs from it."""
+    """The preset, and where the run departs from it: in its variant, or in one of `names`."""
     preset = resolve({"preset": settings.preset})
     words = [settings.preset]
-    for name in names:
+    for name in (n for n in COMPARED if n in names or SPECS[n].group is Variant):
         value, usual = getattr(settings, name), getattr(preset, name)
         if value != usual and name != "preset":
             is_switch = SPECS[name].kind is bool

@@ -85,7 +85,7 @@ def iqm_intervals(aggregates: Sequence[Aggregate]) -> bytes:
         if item.interval:
             axes.plot(item.interval, [row, row], color=_COLOURS[0], linewidth=8, alpha=0.35)
         label = textwrap.shorten(item.label, 60, placeholder=" ...")
-        labels.append(f"{row + 1}. {_literal(label)}\n{len(item.games)} games, {item.step:,} steps")
+        labels.append(f"{row + 1}. {_literal(label)}\nstep {item.step:,}, games: {len(item.games)}")
     axes.set_yticks(range(len(labels)), labels, fontsize=9)
     axes.set(xlabel="interquartile mean of human-normalised score", ylim=(len(labels) - 0.5, -0.5))
     axes.grid(alpha=0.3, axis="x")
