@@ -398,7 +398,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     # Ours: vector observations, such as CartPole's.
     "classic": dict(
-        network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101,
+        network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
         frame_stack=1, reward_clip=0.0, max_frames=10_000,
         n_step=8, huber_delta=0.0, target_update_freq=256,
         num_envs=8, batch_size=64, train_freq=8, replay_size=50_000, learning_starts=1000,
