@@ -1,6 +1,6 @@
 """Every variant on CartPole-v1 and Acrobot-v1: python -m benchmarks.variants [VARIANT ...]
 
-Each run uses the classic preset with only the variant's flags and stops early once ten games of
+Each run uses the classic preset with the variant's flags and stops early once ten games of
 evaluation reach STOP_AT. Its best checkpoint is then scored on 30 other games. Naming
 variants replaces only their results.
 """
@@ -37,12 +37,15 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "pqn": {"algorithm": "pqn"},
     "sarsa 1-step": {"algorithm": "sarsa", "n_step": 1, "rollout_steps": 4, "rollout_epochs": 2},
 }
+# Where the preset alone misses the goal.
+TUNED: dict[tuple[str, str], dict[str, Any]] = {("noisy", "CartPole-v1"): {"n_step": 20}}
 
 
 def trial(variant: str, env: str, seed: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         flags = dict(env=env, seed=seed, target_score=STOP_AT[env], eval_episodes=10, video_freq=0)
-        run = qarcade.train(run_dir=folder, **flags, **VARIANTS[variant])
+        tuned = TUNED.get((variant, env), {})
+        run = qarcade.train(run_dir=folder, **flags, **VARIANTS[variant], **tuned)
         evaluation = qarcade.evaluate(run, checkpoint="best", eval_seed=1000)
     print(variant, env, seed, evaluation["mean"], evaluation["step"], file=sys.stderr)
     return round(evaluation["mean"], 1), evaluation["step"]
