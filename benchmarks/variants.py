@@ -38,7 +38,10 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "sarsa 1-step": {"algorithm": "sarsa", "n_step": 1, "rollout_steps": 4, "rollout_epochs": 2},
 }
 # Where the preset alone misses the goal.
-TUNED: dict[tuple[str, str], dict[str, Any]] = {("noisy", "CartPole-v1"): {"n_step": 20}}
+TUNED: dict[tuple[str, str], dict[str, Any]] = {
+    ("noisy", "CartPole-v1"): {"n_step": 20, "steps": 200_000},
+    ("iqn", "CartPole-v1"): {"steps": 200_000},
+}
 
 
 def trial(variant: str, env: str, seed: int) -> tuple[float, int]:
