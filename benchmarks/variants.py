@@ -57,7 +57,7 @@ def trial(variant: str, env: str, seed: int) -> tuple[float, int]:
 def main() -> None:
     names = sys.argv[1:] or list(VARIANTS)
     earlier = RESULTS / "variants.json"
-    results = (files.read_json(earlier) if earlier.exists() else {}) | {"seeds": SEEDS}
+    results: dict[str, Any] = files.read_json(earlier) if earlier.exists() else {"seeds": SEEDS}
     with ProcessPoolExecutor(machine.cpu_count(), multiprocessing.get_context("spawn")) as pool:
         trials = {
             (variant, env): [pool.submit(trial, variant, env, seed) for seed in SEEDS]
