@@ -39,7 +39,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 }
 # Where the preset alone misses the goal.
 TUNED: dict[tuple[str, str], dict[str, Any]] = {
-    ("noisy", "CartPole-v1"): {"n_step": 20, "steps": 200_000},
+    ("noisy", "CartPole-v1"): {"n_step": 20, "init": "he", "steps": 200_000},
     ("iqn", "CartPole-v1"): {"steps": 200_000},
 }
 
