@@ -1,6 +1,7 @@
 """Whether a run's network fits its frames, and how much memory it will need. No TensorFlow."""
 
 import math
+from typing import NamedTuple
 
 from agent.envs.base import EnvSpec
 from agent.memory import replay, rollout
@@ -11,6 +12,14 @@ MAX_WEIGHTS = 200_000_000
 _LIBRARY_BYTES = 600 * 10**6
 # Measured frames shrink 3 to 20 times; plan for the low end.
 _COMPRESSION_RATIO = 3
+
+
+class NetworkSize(NamedTuple):
+    """Up to the last hidden layer; the last two are for one example."""
+
+    weights: int
+    activations: int
+    multiply_adds: int
 
 
 def store_capacity(settings: Settings) -> int:
@@ -28,30 +37,31 @@ def store_bytes(settings: Settings, spec: EnvSpec) -> int:
 
 def other_bytes(settings: Settings, spec: EnvSpec) -> int:
     """The libraries; the weights with their copies and slots; a batch's activations."""
-    weights, activations = network_size(settings, spec)
+    weights, activations, _ = network_size(settings, spec)
     examples = max(settings.batch_size, settings.num_envs)
     atoms = {"scalar": 1, "c51": settings.atoms, "qr": settings.quantiles}
     pairs = atoms.get(settings.head, settings.iqn_samples) ** 2
     return _LIBRARY_BYTES + 4 * (8 * weights + 4 * examples * (activations + pairs))
 
 
-def network_size(settings: Settings, spec: EnvSpec) -> tuple[int, int]:
-    """Weights, and activations per example, up to the last hidden layer."""
+def network_size(settings: Settings, spec: EnvSpec) -> NetworkSize:
     shape = spec.state_shape(settings.frame_stack)
-    weights, activations = 0, math.prod(shape)
+    weights, activations, multiply_adds = 0, math.prod(shape), 0
     for layer in settings.layer_list:
         if not layer.kernel:
-            weights += math.prod(shape) * layer.units
+            inputs = math.prod(shape)
             shape = (layer.units,)
         elif len(shape) != 3:
             raise UsageError(f"{settings.env} has no images to convolve; use --network=mlp")
         else:
-            weights += layer.kernel**2 * shape[2] * layer.units
+            inputs = layer.kernel**2 * shape[2]
             before = f"{shape[0]}x{shape[1]}"
             shape = (layer.output_side(shape[0]), layer.output_side(shape[1]), layer.units)
             if min(shape) < 1:
                 raise UsageError(f"the layer {layer} gets only {before} pixels; raise --frame_size")
+        weights += inputs * layer.units
         activations += math.prod(shape)
+        multiply_adds += inputs * math.prod(shape)
     if weights > MAX_WEIGHTS:
         raise UsageError(f"--layers has {weights:,} weights; the limit is {MAX_WEIGHTS:,}")
-    return weights, activations
+    return NetworkSize(weights, activations, multiply_adds)

@@ -31,16 +31,28 @@ class Outcome:
     screen: np.ndarray | Exception | None  # Of env 0 while `filming`, or why it failed to draw.
 
 
+Group = EnvGroup | WorkerGroup
+
+
+def open_group(settings: Settings) -> Group:
+    """With workers it returns at once, and they load their games meanwhile."""
+    workers = worker_count(settings)
+    return WorkerGroup(settings, workers) if workers else EnvGroup(settings, settings.num_envs)
+
+
 class EnvBatch:
-    def __init__(self, settings: Settings, seeds: Callable[[int], np.random.SeedSequence]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        seeds: Callable[[int], np.random.SeedSequence],
+        group: Group | None = None,
+    ) -> None:
         """`seeds(n)` is the stream for the nth time that all games are started afresh."""
         self._settings = settings
         self._seeds = seeds
         self._fresh_starts = 0
         count, self.workers = settings.num_envs, worker_count(settings)
-        self._group = (
-            WorkerGroup(settings, self.workers) if self.workers else EnvGroup(settings, count)
-        )
+        self._group = group or open_group(settings)
         self.spec = self._group.spec
         self.filming = False
         self.states = np.zeros(

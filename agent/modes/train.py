@@ -11,6 +11,7 @@ import filelock
 import psutil
 
 from agent.envs import ids
+from agent.envs.batch import open_group
 from agent.modes.plan import Plan, check_memory, plan_training
 from agent.modes.stopping import why_finished
 from settings import Options, UsageError
@@ -47,14 +48,21 @@ def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result
                 copy_run(plan.copy_from, plan.folder)
             _describe(plan)
             if not _already_finished(plan, options):
-                check_memory(plan.record.settings, plan.spec)
-                load_tensorflow(bool(plan.record.settings.onednn))
-                from agent.modes.training_run import train_until_stopped
-
-                train_until_stopped(plan, options, stop)
+                _load_and_train(plan, options, stop)
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
     console.say(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(plan.folder.summaries))}")
     return Result(plan.folder, stop.signal)
+
+
+def _load_and_train(plan: Plan, options: Options, stop: StopRequest) -> None:
+    settings = plan.record.settings
+    check_memory(settings, plan.spec)
+    # The games first, so that their workers start up while TensorFlow does.
+    with contextlib.closing(open_group(settings)) as games:
+        load_tensorflow(bool(settings.onednn))
+        from agent.modes.training_run import train_until_stopped
+
+        train_until_stopped(plan, games, options, stop)
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ import time
 from tensorflow.compat import v1
 
 from agent import build, schedules
-from agent.envs.batch import EnvBatch
+from agent.envs.batch import EnvBatch, Group
 from agent.modes import warm_start
 from agent.modes.plan import Plan
 from agent.modes.stopping import why_finished
@@ -27,11 +27,11 @@ from utils.utility import Utility
 _STATUS_SECONDS = 2.0
 
 
-def train_until_stopped(plan: Plan, options: Options, stop: StopRequest) -> None:
+def train_until_stopped(plan: Plan, games: Group, options: Options, stop: StopRequest) -> None:
     settings = plan.record.settings
     with contextlib.ExitStack() as cleanup:
-        session = cleanup.enter_context(build.make_session(settings.threads or 1))
-        envs = cleanup.enter_context(contextlib.closing(build.make_envs(settings)))
+        session = cleanup.enter_context(build.make_training_session(settings, plan.spec))
+        envs = build.make_envs(settings, games)
         run = cleanup.enter_context(contextlib.closing(TrainingRun(plan, session, envs)))
         run.restore(options.reset_replay)
         try:
