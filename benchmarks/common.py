@@ -1,5 +1,6 @@
 """What the benchmarks share: running the real command, and recording results with their machine."""
 
+import contextlib
 import os
 import platform
 import subprocess
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from utils import files, machine
 from utils.run_record import library_versions
@@ -37,6 +39,15 @@ def matrix_product_gflops() -> float:
         a @ a
         seconds.append(time.perf_counter() - start)
     return round(2 * 2048**3 / min(seconds) / 1e9, 1)
+
+
+def memory_gb(process: psutil.Process) -> float:
+    """Resident memory with its workers', so libraries that they share count more than once."""
+    total = 0
+    with contextlib.suppress(psutil.NoSuchProcess):
+        for member in (process, *process.children(recursive=True)):
+            total += member.memory_info().rss
+    return total / 1e9
 
 
 def record(name: str, results: dict[str, Any]) -> None:
