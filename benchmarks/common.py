@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +31,15 @@ def run(*flags: str) -> float:
     return time.monotonic() - start
 
 
-def matrix_product_gflops() -> float:
-    """The best float32 rate of several tries on all cores: the yardstick for this machine."""
+def matrix_product_gflops(tries: int = 8, pick: Callable[[list[float]], float] = min) -> float:
+    """The float32 rate on all cores, by default at its best: the yardstick for this machine."""
     a = np.random.default_rng(0).random((2048, 2048), np.float32)
     seconds = []
-    for _ in range(8):
+    for _ in range(tries):
         start = time.perf_counter()
         a @ a
         seconds.append(time.perf_counter() - start)
-    return round(2 * 2048**3 / min(seconds) / 1e9, 1)
+    return round(2 * 2048**3 / pick(seconds) / 1e9, 1)
 
 
 def memory_gb(process: psutil.Process) -> float:

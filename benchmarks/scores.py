@@ -65,9 +65,11 @@ def evaluated(folder: RunFolder) -> dict[str, Any]:
     }
 
 
-def sticky(root: Path, game: str, minutes: float, side_by_side: bool) -> None:
+def sticky(
+    root: Path, game: str, seeds: tuple[int, ...], minutes: float, side_by_side: bool
+) -> None:
     flags = ["--steps=10M", f"--max_minutes={minutes}", *["--threads=1"] * side_by_side]
-    runs = trials(root, game, STICKY_SEEDS, len(STICKY_SEEDS) if side_by_side else 1, *flags)
+    runs = trials(root, game, seeds, len(seeds) if side_by_side else 1, *flags)
     earlier = RESULTS / "sticky.json"
     results = files.read_json(earlier) if earlier.exists() else {}
     mean = round(statistics.fmean(result["mean"] for result in runs), 2)
@@ -79,17 +81,17 @@ def main() -> None:
     parser.add_argument("--sticky", nargs="*", metavar="GAME")
     parser.add_argument("--minutes", type=float, default=15, help="for each sticky run")
     parser.add_argument("--side_by_side", action="store_true", help="sticky seeds on a core each")
-    parser.add_argument("--seeds", type=int, nargs="+", default=PONG_SEEDS, help="for plain Pong")
+    parser.add_argument("--seeds", type=int, nargs="+", default=())
     parser.add_argument("--keep", type=Path, help="where to leave the runs")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        root = arguments.keep or Path(scratch)
+        root, seeds = arguments.keep or Path(scratch), tuple(arguments.seeds)
         if arguments.sticky is None:
-            runs = trials(root, "PongNoFrameskip-v4", tuple(arguments.seeds))
+            runs = trials(root, "PongNoFrameskip-v4", seeds or PONG_SEEDS)
             record("pong", {"median": statistics.median(r["mean"] for r in runs), "runs": runs})
             return
         for game in arguments.sticky or STICKY_GAMES:
-            sticky(root, game, arguments.minutes, arguments.side_by_side)
+            sticky(root, game, seeds or STICKY_SEEDS, arguments.minutes, arguments.side_by_side)
 
 
 if __name__ == "__main__":
