@@ -23,7 +23,9 @@ class SettingFlag(flags.Flag):  # type: ignore[type-arg]
         super().__init__(parser, None, spec.name, None, spec.help, boolean=spec.kind is bool)
 
     def parse(self, argument: Any) -> None:
-        self.value = parse_value(self.name, argument)
+        value = parse_value(self.name, argument)
+        # Each --sweep adds a line, and so an axis.
+        self.value = f"{self.value}\n{value}" if self.name == "sweep" and self.present else value
         self.present += 1
 
 

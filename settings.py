@@ -39,7 +39,7 @@ def setting(
 
 STEPS, GAMES = "agent steps", "games"
 POSITIVE, SHARE, SEEDS = (1, MAX_STEPS), (0, 1), (0, 2**32 - 1)
-MODES = ("train", "play", "evaluate", "report", "import", "export")
+MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep")
 PRESET_NAMES = (
     "fast", "classic", "nature", "dopamine", "double", "prioritized", "rainbow", "der", "pqn",
 )  # fmt: skip
@@ -331,9 +331,17 @@ class Options:
     overlay: bool = setting(False, "Draw Q values and the value over time beside the game")
     saliency: bool = setting(False, "Tint the pixels that the chosen action's Q depends on")
     gif: bool = setting(False, "Also write each played game's first 30 seconds as a GIF")
+    sweep: str = setting("", "A setting and its values, as in seed=0,1,2; repeat for a grid")
+    dry_run: bool = setting(False, "List a sweep's trials and their needs, and start nothing")
+    ray_address: str = setting("", "HOST:PORT, or auto, of a Ray cluster for the sweep to join")
+    trial_gpus: float = setting(0.0, "Share of a GPU that each trial takes", within=SHARE)
+    retries: int = setting(2, "Further attempts at a trial that gets nowhere", within=(0, 1000))
 
     def __post_init__(self) -> None:
         _check_fields(self)
+        for name in ("sweep", "dry_run", "ray_address"):
+            if getattr(self, name) and self.mode != "sweep":
+                raise UsageError(f"--{name} needs --mode=sweep")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Whether a run's network fits its frames, and how much memory it will need. No TensorFlow."""
 
+import dataclasses
 import math
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ MAX_WEIGHTS = 200_000_000
 _LIBRARY_BYTES = 600 * 10**6
 # Measured frames shrink 3 to 20 times; plan for the low end.
 _COMPRESSION_RATIO = 3
+# Two training checkpoints with target, average and optimizer slots, and the play weights.
+_WEIGHT_COPIES_ON_DISK = 2 * 5 + 11
 
 
 class NetworkSize(NamedTuple):
@@ -42,6 +45,13 @@ def other_bytes(settings: Settings, spec: EnvSpec) -> int:
     atoms = {"scalar": 1, "c51": settings.atoms, "qr": settings.quantiles}
     pairs = atoms.get(settings.head, settings.iqn_samples) ** 2
     return _LIBRARY_BYTES + 4 * (8 * weights + 4 * examples * (activations + pairs))
+
+
+def disk_bytes(settings: Settings, spec: EnvSpec) -> int:
+    """The replay as saved, and the weights of every checkpoint kept. Videos are not counted."""
+    stored = store_bytes(dataclasses.replace(settings, compress_replay=True), spec)
+    filled = min(1.0, settings.steps / store_capacity(settings))
+    return int(stored * filled) + 4 * _WEIGHT_COPIES_ON_DISK * network_size(settings, spec).weights
 
 
 def network_size(settings: Settings, spec: EnvSpec) -> NetworkSize:

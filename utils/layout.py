@@ -11,8 +11,8 @@ from typing import Any
 from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, show
 
 # These have a place of their own in the path, so the run's name does not list them.
-_IN_PATH = ("env", "preset", "seed", "double", "dueling", "per", "algorithm", "head", "noisy",
-            "munchausen")  # fmt: skip
+IN_VARIANT_PATH = ("env", "double", "dueling", "per", "algorithm", "head", "noisy", "munchausen")
+_IN_PATH = (*IN_VARIANT_PATH, "preset", "seed")
 _MAX_LISTED_LENGTH = 70
 PRETRAINED = Path(__file__).resolve().parent.parent / "agent" / "pretrained"
 
@@ -113,14 +113,18 @@ def variant_path(settings: Settings) -> Path:
 def default_run_name(settings: Settings, given: Mapping[str, Any], vectors: bool) -> str:
     """<preset>[-<setting>=<value>...]-seed<N>, with the given settings that make a difference."""
     names = sorted(name for name in given if name in LEARNING_NAMES and name not in _IN_PATH)
-    listed = "".join(
-        f"-{name}={show(given[name])}" for name in names if _matters(name, given, vectors)
-    )
+    listed = list_in_name({name: given[name] for name in names if _matters(name, given, vectors)})
+    return f"{settings.preset}{listed}-seed{settings.seed}"
+
+
+def list_in_name(values: Mapping[str, Any]) -> str:
+    """-<setting>=<value>..., with a hash where that is too long or not safe in a path."""
+    listed = "".join(f"-{name}={show(value)}" for name, value in values.items())
     safe = re.sub(r"[^a-z0-9_.=+-]", "_", listed)
     if safe != listed or len(safe) > _MAX_LISTED_LENGTH:
         digest = hashlib.sha256(os.fsencode(listed)).hexdigest()[:8]
         safe = f"{safe[: _MAX_LISTED_LENGTH - 9]}-{digest}"
-    return f"{settings.preset}{safe}-seed{settings.seed}"
+    return safe
 
 
 def check_run_name(name: str) -> None:

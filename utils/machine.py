@@ -41,6 +41,10 @@ def available_memory() -> int:
     return max(0, min(amounts))
 
 
+def seconds_since_launch() -> float:
+    return time.time() - psutil.Process().create_time()
+
+
 class LoadMeter:
     """This process's CPU, memory and speed, over windows of at least a second."""
 

@@ -60,6 +60,17 @@ RANDOM_AND_HUMAN = {
     "zaxxon": (32.5, 9173.3),
 }
 
+SUITES = {
+    "atari57": tuple(RANDOM_AND_HUMAN),
+    # The 26 of Kaiser et al. 2020.
+    "atari100k": (
+        "alien", "amidar", "assault", "asterix", "bank_heist", "battle_zone", "boxing", "breakout",
+        "chopper_command", "crazy_climber", "demon_attack", "freeway", "frostbite", "gopher",
+        "hero", "jamesbond", "kangaroo", "krull", "kung_fu_master", "ms_pacman", "pong",
+        "private_eye", "qbert", "road_runner", "seaquest", "up_n_down",
+    ),
+}  # fmt: skip
+
 
 def human_normalized(game: str, score: float) -> float | None:
     """0 is random play and 1 is the human tester. None for a game outside the 57."""

@@ -8,10 +8,9 @@ from typing import Any, Self
 
 
 class StopRequest:
-    def __init__(self, deadline: float | None) -> None:
-        """`deadline` is on the `time.monotonic` clock."""
+    def __init__(self, minutes: float | None, seconds_spent: float = 0.0) -> None:
         self.signal: int | None = None
-        self._deadline = deadline
+        self._deadline = minutes and time.monotonic() - seconds_spent + 60 * minutes
         self._previous: dict[int, Any] = {}
 
     def __bool__(self) -> bool:

@@ -1,10 +1,12 @@
 """Makes the game that a run's settings name."""
 
+import functools
+
 from agent.envs import ids
 from agent.envs.atari import AtariEnv
 from agent.envs.base import Env, EnvSpec
 from agent.envs.generic import GenericEnv
-from settings import Settings
+from settings import SPECS, Frames, Game, Settings
 
 
 def make_env(settings: Settings) -> Env:
@@ -13,6 +15,17 @@ def make_env(settings: Settings) -> Env:
 
 
 def env_spec(settings: Settings) -> EnvSpec:
+    if not ids.rom_of(settings.env):
+        return _spec(settings)
+    # Loading a ROM is slow, and planning a sweep asks the same thing thousands of times.
+    names = ["env", *(name for name, spec in SPECS.items() if spec.group in (Game, Frames))]
+    return _remembered_spec(Settings(**{name: getattr(settings, name) for name in names}))
+
+
+def _spec(settings: Settings) -> EnvSpec:
     env = make_env(settings)
     env.close()
     return env.spec
+
+
+_remembered_spec = functools.cache(_spec)

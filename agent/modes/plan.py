@@ -12,7 +12,7 @@ from agent.envs.factory import env_spec
 from agent.envs.user_module import check_named_by_run
 from agent.modes import warm_start
 from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, show, unused_settings
-from utils import console, files, layout, machine
+from utils import files, layout, machine
 from utils.layout import RunFolder, user_path
 from utils.run_record import RunRecord, library_versions
 
@@ -27,6 +27,7 @@ class Plan:
     record: RunRecord
     spec: EnvSpec
     is_new: bool
+    warnings: list[str]
     copy_from: RunFolder | None = None
 
 
@@ -136,16 +137,15 @@ def _new_run(options: Options, given: dict[str, Any], folder: RunFolder) -> Plan
         )
     settings, spec = new_settings(given)
     games.as_evaluated(settings)
-    check_memory(settings, spec)
     if settings.init_from:
         warm_start.read_source(settings)
     elif settings.init_pattern:
         raise UsageError("--init_pattern needs --init_from")
-    if idle := [f"--{name}" for name in unused_settings(settings) if name in given]:
-        console.warn(f"this variant makes no use of {', '.join(idle)}")
+    idle = [f"--{name}" for name in unused_settings(settings) if name in given]
+    warnings = [f"this variant makes no use of {', '.join(idle)}"] if idle else []
     named_by = {"flags": _learning_flags(given), "name": folder.root.name}
     record = RunRecord(settings, None if options.run_name or options.run_dir else named_by)
-    return Plan(folder, record, spec, is_new=True)
+    return Plan(folder, record, spec, is_new=True, warnings=warnings)
 
 
 def _resumed_run(given: dict[str, Any], folder: RunFolder, source: RunFolder | None) -> Plan:
@@ -167,23 +167,26 @@ def _resumed_run(given: dict[str, Any], folder: RunFolder, source: RunFolder | N
     changes = {name: value for name, value in given.items() if name not in LEARNING_NAMES}
     if "steps" in given and "episodes" not in given:
         changes["episodes"] = None  # A new budget replaces the old one.
+    warnings = []
     for name in _FROZEN_AUTOS:
         if changes.get(name) is None:
             changes.pop(name, None)
         elif changes[name] != getattr(saved, name):
-            _warn_of_last_bits(f"--{name}", show(getattr(saved, name)), show(changes[name]))
+            warnings.append(_last_bits(f"--{name}", getattr(saved, name), changes[name]))
     for name, version in library_versions().items():
         if name != "python" and record.versions.get(name) != version:
-            _warn_of_last_bits(name, record.versions.get(name, "unknown"), version)
+            warnings.append(_last_bits(name, record.versions.get(name, "unknown"), version))
 
     settings = dataclasses.replace(saved, **changes)
     games.as_evaluated(settings)
     record = dataclasses.replace(record, settings=settings, versions=library_versions())
-    return Plan(folder, record, env_spec(settings), is_new=False, copy_from=source)
+    return Plan(
+        folder, record, env_spec(settings), is_new=False, warnings=warnings, copy_from=source
+    )
 
 
-def _warn_of_last_bits(what: str, old: str, new: str) -> None:
-    console.warn(f"{what} was {old} and is now {new}, which may change the result's last bits")
+def _last_bits(what: str, old: object, new: object) -> str:
+    return f"{what} was {show(old)} and is now {show(new)}, which may change the result's last bits"
 
 
 def _learning_flags(given: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """--mode=report: every run under --data_dir on one page."""
 
+from pathlib import Path
 from typing import Any
 
 from agent.envs import ids
@@ -8,7 +9,7 @@ from settings import Options, UsageError
 from utils import console
 from utils.layout import user_path
 from utils.report.page import write_report
-from utils.report.runs import read_runs
+from utils.report.runs import Run, read_runs
 
 
 def run(options: Options, given: dict[str, Any]) -> int:
@@ -29,9 +30,13 @@ def run(options: Options, given: dict[str, Any]) -> int:
     ]
     if not runs:
         raise UsageError(f"there is no readable run in {home}" + " with those flags" * bool(given))
+    publish(options, home, runs, notes)
+    return 0
+
+
+def publish(options: Options, home: Path, runs: list[Run], notes: list[tuple[str, str]]) -> None:
     page = user_path(options.out) if options.out else home / "report"
     if page.suffix.lower() not in (".html", ".htm"):
         page /= "index.html"
     write_report(page, runs, notes, ids.rom_of)
     console.say(f"Wrote a report on {len(runs)} runs: {page}")
-    return 0

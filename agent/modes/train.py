@@ -2,26 +2,28 @@
 
 import contextlib
 import shlex
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import filelock
-import psutil
 
 from agent.envs import ids
 from agent.envs.batch import open_group
 from agent.modes.plan import Plan, check_memory, plan_training
 from agent.modes.stopping import why_finished
 from settings import Options, UsageError
-from utils import console, run_record
+from utils import console, machine, run_record
 from utils.layout import RunFolder
 from utils.play_checkpoints import PlayCheckpoints
 from utils.run_copy import copy_run
 from utils.stop_request import StopRequest
 from utils.tensorflow_loader import load_tensorflow
 from utils.train_checkpoints import TrainCheckpoints
+
+
+class RunIsLocked(UsageError):
+    """Another process holds the run."""
 
 
 @dataclass(frozen=True)
@@ -31,23 +33,28 @@ class Result:
 
 
 def run(options: Options, given: dict[str, Any]) -> int:
-    result = train(options, given, spent=time.time() - psutil.Process().create_time())
+    result = train(options, given, spent=machine.seconds_since_launch())
     return 128 + result.signal if result.signal else 0
 
 
 def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result:
     """`spent` seconds of start-up already count against --max_minutes."""
-    deadline = options.max_minutes and time.monotonic() - spent + 60 * options.max_minutes
-    with StopRequest(deadline) as stop:
+    with StopRequest(options.max_minutes, spent) as stop:
         plan = plan_training(options, given)
+        if plan.is_new:  # Before the lock, which makes the folder.
+            check_memory(plan.record.settings, plan.spec)
         with _locked(plan.folder):
             if plan.is_new == plan.folder.settings_file.exists() and not plan.copy_from:
                 plan = plan_training(options, given)  # Another trainer made it meanwhile.
             if plan.copy_from and not plan.folder.settings_file.exists():
                 console.say(f"Copying {plan.copy_from.root}")
                 copy_run(plan.copy_from, plan.folder)
+            for warning in plan.warnings:
+                console.warn(warning)
             _describe(plan)
-            if not _already_finished(plan, options):
+            if not options.reset_replay and (reason := why_already_finished(plan)):
+                console.say(reason)
+            else:
                 _load_and_train(plan, options, stop)
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
     console.say(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(plan.folder.summaries))}")
@@ -75,7 +82,7 @@ def _locked(folder: RunFolder) -> Iterator[None]:
         folder.root.mkdir(parents=True, exist_ok=True)
         lock.acquire(blocking=False)
     except filelock.Timeout:
-        raise UsageError(f"another process is already training {folder.root}") from None
+        raise RunIsLocked(f"another process is already training {folder.root}") from None
     except OSError as error:
         raise UsageError(f"cannot write to {error.filename}: {error.strerror}") from None
     try:
@@ -84,25 +91,23 @@ def _locked(folder: RunFolder) -> Iterator[None]:
         lock.release()
 
 
-def _already_finished(plan: Plan, options: Options) -> bool:
+def why_already_finished(plan: Plan) -> str | None:
     """Answers without TensorFlow or the replay, if the last invocation ended cleanly."""
     folder, status = plan.folder, run_record.read_status(plan.folder)
-    if status.get("state") != "finished" or options.reset_replay:
-        return False
+    if status.get("state") != "finished":
+        return None
     try:
         step, _ = PlayCheckpoints(folder.play_dir).load(str(status["step"]))
     except UsageError:
-        return False
+        return None
     checkpoint = TrainCheckpoints(folder.train_dir).load(quiet=True)
     if not checkpoint or checkpoint.step != step:
-        return False
+        return None
     state = checkpoint.state
     reason = why_finished(
         plan.record.settings, step, state["loop"]["games"], state["judge"]["means"]
     )
-    if reason:
-        console.say(f"Already finished at step {step:,}: {reason}.")
-    return bool(reason)
+    return reason and f"Already finished at step {step:,}: {reason}."
 
 
 def _describe(plan: Plan) -> None:

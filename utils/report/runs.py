@@ -2,6 +2,7 @@
 
 import csv
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,10 +34,12 @@ class Run:
     video: Path | None
 
 
-def read_runs(root: Path) -> tuple[list[Run], list[tuple[str, str]]]:
+def read_runs(
+    root: Path, only: Iterable[RunFolder] | None = None
+) -> tuple[list[Run], list[tuple[str, str]]]:
     """The runs, and (name, what is wrong) for each that is left out, live or incomplete."""
     runs, notes = [], []
-    for folder in run_folders(root):
+    for folder in run_folders(root) if only is None else only:
         name = folder.root.relative_to(root).as_posix() if folder.root != root else root.name
         problems: list[str] = []
         try:

@@ -1,0 +1,111 @@
+"""From --sweep flags to trials, each one checked as training would check it. Writes nothing."""
+
+import csv
+import dataclasses
+import difflib
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from agent import footprint
+from agent.envs.workers import worker_count
+from agent.modes.plan import Plan, new_settings, plan_training
+from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
+from utils import layout
+from utils.reference_scores import SUITES
+from utils.values import parse_value
+
+MAX_TRIALS = 10_000
+_RAY_WORKER_BYTES = 150 * 10**6
+
+
+@dataclass(frozen=True)
+class Trial:
+    label: str
+    options: Options
+    given: dict[str, Any]
+    plan: Plan
+
+    @property
+    def cpus(self) -> int:
+        settings = self.plan.record.settings
+        return max(settings.threads or 1, worker_count(settings) + 1)
+
+    @property
+    def memory_bytes(self) -> int:
+        settings, spec = self.plan.record.settings, self.plan.spec
+        own = footprint.store_bytes(settings, spec) + footprint.other_bytes(settings, spec)
+        return own + _RAY_WORKER_BYTES
+
+    @property
+    def disk_bytes(self) -> int:
+        return footprint.disk_bytes(self.plan.record.settings, self.plan.spec)
+
+
+def make_trials(options: Options, given: dict[str, Any]) -> list[Trial]:
+    """One for each run folder: two spellings of one combination are one trial."""
+    if options.run_dir:
+        raise UsageError("--run_dir names one run, and a sweep makes many; give --data_dir")
+    axes = parse_axes(options.sweep)
+    if (count := math.prod(map(len, axes.values()))) > MAX_TRIALS:
+        raise UsageError(f"this sweep has {count:,} combinations; the limit is {MAX_TRIALS:,}")
+    trials: dict[layout.RunFolder, Trial] = {}
+    for values in itertools.product(*axes.values()):
+        trial = _trial(options, given, dict(zip(axes, values, strict=True)))
+        trials.setdefault(trial.plan.folder, trial)
+    return list(trials.values())
+
+
+def parse_axes(text: str) -> dict[str, list[Any]]:
+    """Each line is NAME=VALUE,VALUE. As with any flag, a name given twice takes the later list."""
+    if not text.strip():
+        raise UsageError("--mode=sweep needs something to vary, such as --sweep=seed=0,1,2")
+    axes = {}
+    for line in text.split("\n"):
+        name, _, listed = line.partition("=")
+        name = name.strip().lower().lstrip("-").replace("-", "_")
+        if name not in SPECS:
+            nearest = ", ".join(difflib.get_close_matches(name, SPECS, n=3)) or "see --help"
+            raise UsageError(f"--sweep: there is no setting {name[:60]!r}; nearest: {nearest}")
+        if SPECS[name].group is Options:
+            raise UsageError(f"--sweep: {name} belongs to the command, so trials cannot vary it")
+        try:
+            words = next(csv.reader([listed.strip().removesuffix(",")], skipinitialspace=True))
+        except csv.Error as error:
+            raise UsageError(f"--sweep={name}: {error}") from None
+        if not words:
+            raise UsageError(f"--sweep={name} lists no values; write --sweep={name}=A,B")
+        words = [word.strip() for word in words]
+        if name == "env":
+            words = [game for word in words for game in SUITES.get(word.lower(), [word])]
+        axes[name] = [parse_value(name, word) for word in words]
+    return axes
+
+
+def _trial(options: Options, given: dict[str, Any], swept: dict[str, Any]) -> Trial:
+    label = " ".join(f"{name}={show(value)}" for name, value in swept.items())
+    given = given | swept
+    try:
+        options = dataclasses.replace(options, run_name=_run_name(options, given, swept))
+        plan = plan_training(options, given)
+        if plan.is_new and given.get("threads") is None:
+            # Many trials on one core each get more done than a few on many.
+            given = given | {"threads": 1}
+            plan = plan_training(options, given)
+    except UsageError as error:
+        raise UsageError(f"{label}: {error}") from None
+    return Trial(label, options, given, plan)
+
+
+def _run_name(options: Options, given: dict[str, Any], swept: dict[str, Any]) -> str:
+    """Empty where training's own name tells the trials apart."""
+    if options.run_name:
+        unnamed = [name for name in swept if name not in layout.IN_VARIANT_PATH]
+    else:
+        unnamed = [name for name in swept if name not in LEARNING_NAMES]
+    if not unnamed:
+        return options.run_name
+    settings, spec = new_settings(given)
+    start = options.run_name or layout.default_run_name(settings, given, not spec.is_image)
+    return start + layout.list_in_name({name: swept[name] for name in sorted(unnamed)})

@@ -1,0 +1,91 @@
+"""Takes every trial to its end: starts attempts, retries them, and stops them on request."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from agent.modes.study.cluster import Attempt, Cluster
+from agent.modes.study.grid import Trial
+from agent.modes.study.trial import final_score
+from agent.modes.train import why_already_finished
+from utils.run_record import read_status
+from utils.stop_request import StopRequest
+from utils.trial_table import Row
+
+_POLL_SECONDS = 0.25
+
+
+@dataclass
+class Progress:
+    """One trial's way through the sweep."""
+
+    trial: Trial
+    state: str = "waiting"
+    step: int = 0
+    score: float | None = None
+    error: str = ""
+    failures: int = 0  # Since its last new checkpoint.
+    saved_step: int = 0
+    attempt: Attempt | None = None
+
+    def __post_init__(self) -> None:
+        self.saved_step = self._read_status()
+        score = final_score(self.trial.plan, self.trial.given)
+        if score is not None and why_already_finished(self.trial.plan):
+            self.state, self.score = "done", score
+
+    def row(self) -> Row:
+        steps = self.trial.plan.record.settings.steps
+        return Row(self.trial.label, self.state, self.step, steps, self.score, self.error)
+
+    def follow(self, retries: int, stopping: bool) -> None:
+        attempt = self.attempt
+        if not attempt or not (attempt.has_started() or stopping):
+            return
+        if attempt.has_started() and not attempt.has_ended():
+            self._read_status()
+            if stopping:
+                attempt.stop()
+            trained = self.step >= self.trial.plan.record.settings.steps
+            self.state = "saving" if stopping else "evaluating" if trained else "training"
+            return
+
+        error, self.attempt, saved_step = attempt.close(), None, self._read_status()
+        if not error:
+            self.state, self.error = "done", ""
+            self.score = final_score(self.trial.plan, self.trial.given)
+        elif stopping:
+            self.state = "waiting"
+        else:
+            # A long run on nodes that come and go is not failing while it gets further.
+            self.failures = 1 if saved_step > self.saved_step else self.failures + 1
+            self.state, self.error = "failed" if self.failures > retries else "waiting", error
+            self.saved_step = saved_step
+
+    def _read_status(self) -> int:
+        """Returns the step of the last checkpoint."""
+        status = read_status(self.trial.plan.folder)
+        self.step, self.score = status.get("step", 0), status.get("score")
+        return int(status.get("saved_step") or 0)
+
+
+def run_trials(
+    trials: Sequence[Progress], cluster: Cluster, retries: int, stop: StopRequest
+) -> Iterator[None]:
+    """Yields after each look at the trials."""
+    while True:
+        stopping = bool(stop)
+        for trial in trials:
+            trial.follow(retries, stopping)
+        if not stopping:
+            # Ray places attempts in no set order, so it is handed only about as many as can run.
+            room = cluster.cpus() - sum(t.trial.cpus for t in trials if t.attempt)
+            for trial in (t for t in trials if t.state == "waiting" and not t.attempt):
+                if room <= 0:
+                    break
+                trial.attempt = cluster.start(trial.trial)
+                room -= trial.trial.cpus
+        yield
+        if not any(t.attempt or (t.state == "waiting" and not stopping) for t in trials):
+            return
+        time.sleep(_POLL_SECONDS)
