@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 
-import filelock
 import psutil
 import pytest
 
@@ -27,21 +26,26 @@ RUNS = "CartPole-v1/withRandomReplayDQN"
 
 
 def kill_all(processes):
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()
+    """As a power cut does: none of them sees another go."""
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
 
 
 def alive(processes):
     return [p for p in psutil.wait_procs(processes, 0)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
-def trial_processes(parent):
-    found = []
-    for process in parent.children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            found += [process] * ("trial.main()" in " ".join(process.cmdline()))
-    return found
+def wait_for_trial_under(parent, driver):
+    deadline = time.monotonic() + 120
+    while time.monotonic() < deadline and driver.poll() is None:
+        for process in parent.children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if "trial.main()" in " ".join(process.cmdline()):
+                    return process
+        time.sleep(0.1)
+    pytest.fail("no trial started")
 
 
 @pytest.fixture(autouse=True)
@@ -85,14 +89,12 @@ def test_a_lost_node_changes_no_bit_of_the_result(cli, tmp_path, sweep, two_node
     flags = f"{SHORT} --steps=8k"
     # From a folder with no checkout, which the trials then start in too.
     driver = sweep(flags, "--sweep=seed=0,1", address, cwd=tmp_path)
-    while not (found := trial_processes(raylet)):
-        assert driver.poll() is None, finish(driver)
-        time.sleep(0.1)
-    assert str(ROOT) not in " ".join(found[0].cmdline()[1:])
-    seed = int('"seed": 1' in found[0].cmdline()[-1])
+    command = " ".join(wait_for_trial_under(raylet, driver).cmdline()[1:])
+    assert str(ROOT) not in command
+    seed = int('"seed": 1' in command)
     run = tmp_path / "sweep" / RUNS / f"t-seed={seed}"
     wait_for_step(driver, run, 800)
-    kill_all([*found, raylet, *raylet.children(recursive=True)])
+    kill_all([raylet, *raylet.children(recursive=True)])
     assert read_json(run / "status.json")["step"] < 8000
 
     result = finish(driver)
@@ -123,17 +125,10 @@ def test_a_failing_trial_is_reported_and_the_others_finish(tmp_path, sweep):
     assert (tmp_path / "sweep/report/index.html").exists()
 
 
-def test_a_lock_is_waited_for_and_ctrl_c_saves_and_leaves_no_process(tmp_path, sweep):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_the_group_saves_and_leaves_no_process(tmp_path, sweep, number):
     run = tmp_path / "sweep" / RUNS / "t-seed=0"
-    run.mkdir(parents=True)
-    flags = SHORT, "--steps=1e9 --checkpoint_steps=0 --retries=0 --threads=1 --sweep=seed=0"
-    with filelock.FileLock(run / ".lock"):
-        driver = sweep(*flags)
-        while not trial_processes(psutil.Process(driver.pid)):
-            assert driver.poll() is None, finish(driver)
-            time.sleep(0.1)
-        time.sleep(5)
-        assert not (run / "settings.json").exists()
+    driver = sweep(SHORT, "--steps=1e9 --checkpoint_steps=0 --sweep=seed=0")
     wait_for_step(driver, run, 200, key="step")
 
     family = psutil.Process(driver.pid).children(recursive=True)
@@ -141,9 +136,9 @@ def test_a_lock_is_waited_for_and_ctrl_c_saves_and_leaves_no_process(tmp_path, s
     hosts = {c.laddr.ip.removeprefix("::ffff:") for p in family for c in p.net_connections("tcp")}
     assert hosts and all(ipaddress.ip_address(host).is_loopback for host in hosts)
 
-    os.killpg(driver.pid, signal.SIGINT)
+    os.killpg(driver.pid, number)
     result = finish(driver)
-    assert result.status == 130, result
+    assert result.status == 128 + number, result
     assert not alive(family)
     status = read_json(run / "status.json")
     assert status["state"] == "paused"

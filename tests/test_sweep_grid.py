@@ -1,11 +1,14 @@
 """What a sweep does before Ray starts."""
 
 import sys
+from types import SimpleNamespace
 
+import filelock
 import pytest
 
 import main
 import settings
+from agent.modes.study import trial as trial_process
 from agent.modes.study.grid import make_trials, parse_axes
 from tests.helpers import CARTPOLE, read_json, words
 from utils.reference_scores import SUITES
@@ -65,9 +68,9 @@ def test_the_suites():
 
 
 def test_a_trial_takes_one_cpu_unless_it_asks_for_more(tmp_path):
-    found = trials(tmp_path, "--sweep=threads=auto,4 --sweep=env_workers=0,2")
+    found = trials(tmp_path, "--sweep=threads=auto,4 --sweep=env_workers=auto,2")
     assert [(t.plan.record.settings.threads, t.cpus) for t in found] == [
-        (1, 1), (1, 3), (4, 4), (4, 4),
+        (1, 1), (1, 3), (4, 4), (4, 6),
     ]  # fmt: skip
 
 
@@ -117,6 +120,30 @@ def test_runs_made_by_hand_count_as_done_until_the_question_changes(cli, monkeyp
     assert "a report on 1 runs" in out
     for change in ("--steps=400", "--eval_episodes=3", "--eval_epsilon=0.5"):
         assert " waiting " in cli.ok(sweep, change, "--dry_run").out
+
+
+def test_a_run_past_the_budget_is_not_taken_for_a_trial(cli):
+    cli.train(CARTPOLE, "--steps=200")
+    assert "is at step 200" in cli.refused("--mode=sweep --sweep=seed=0,1 --steps=100", CARTPOLE)
+
+
+def test_the_next_job_takes_over_a_sweep_that_was_only_begun(cli, tmp_path):
+    cli.train(CARTPOLE, "--steps=200 --seed=1")
+    flags = CARTPOLE, f"--in_dir={cli.data_dir}"
+    found = trials(tmp_path / "next", *flags, "--sweep=seed=0,1")
+    assert [trial.plan.is_new for trial in found] == [True, False]
+    with pytest.raises(settings.UsageError, match="holds no run of this sweep"):
+        trials(tmp_path / "next", *flags, "--sweep=seed=2,3")
+
+
+def test_a_trial_waits_for_the_runs_lock(tmp_path, monkeypatch):
+    lock = filelock.FileLock(tmp_path / ".lock")
+    lock.acquire()
+    monkeypatch.setattr(trial_process, "time", SimpleNamespace(sleep=lambda _: lock.release()))
+    flags = main.parse_flags(words(CARTPOLE, f"--steps=16 --run_dir={tmp_path}"))
+    trial_process.train_once_unlocked(*settings.split(flags))
+    assert not lock.is_locked
+    assert read_json(tmp_path / "status.json")["state"] == "finished"
 
 
 def test_labels_are_not_markup(capsys):

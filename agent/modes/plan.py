@@ -21,6 +21,10 @@ _MAX_AUTO_THREADS = 8
 _FROZEN_AUTOS = ("threads", "onednn")
 
 
+class NoEarlierRun(UsageError):
+    """--in_dir lacks the run."""
+
+
 @dataclass(frozen=True)
 class Plan:
     folder: RunFolder
@@ -122,7 +126,7 @@ def _earlier_job(options: Options, folder: RunFolder) -> RunFolder:
         raise UsageError("with --in_dir, --run_dir must lie inside --data_dir")
     source = RunFolder(user_path(options.in_dir) / relative)
     if not source.settings_file.exists():
-        raise UsageError(
+        raise NoEarlierRun(
             f"--in_dir holds no run at {source.root}; give the earlier job's flags, or leave "
             "--in_dir out to start a new run"
         )

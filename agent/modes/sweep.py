@@ -42,7 +42,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
 def _run_on_ray(trials: Sequence[Progress], options: Options, given: dict[str, Any]) -> int | None:
     """Returns the signal that stopped it, if one did."""
     with cluster.connect(options) as nodes:
-        nodes.check([t.trial for t in trials if t.state != "done"])
+        nodes.check_fit([t.trial for t in trials if t.state != "done"])
         with (
             # Only now, since starting Ray replaces the signal handlers.
             StopRequest(options.max_minutes, machine.seconds_since_launch()) as stop,

@@ -70,13 +70,14 @@ class Cluster:
         ray.cloudpickle.register_pickle_by_value(node)
         self._runner = ray.remote(node.Runner)
         self._code = ray.put(_zipped_code())
+        self._probed: set[str] = set()
 
     def cpus(self) -> int:
         return int(sum(found["Resources"]["CPU"] for found in self._nodes()))
 
-    def check(self, trials: Sequence[Trial]) -> None:
-        """Refuses a trial that Ray would keep waiting for ever, and a node that cannot train."""
-        ray, nodes = self._ray, self._nodes()
+    def check_fit(self, trials: Sequence[Trial]) -> None:
+        """Refuses a trial that Ray would keep waiting for ever."""
+        nodes = self._nodes()
         for trial in trials:
             needs = {"CPU": trial.cpus, "memory": trial.memory_bytes, "GPU": self._gpus}
             if not any(all(n["Resources"].get(k, 0) >= needs[k] for k in needs) for n in nodes):
@@ -85,6 +86,12 @@ class Cluster:
                     f"{trial.memory_bytes / 1e9:,.1f} GB of memory; lower --threads, --trial_gpus "
                     "or --replay_size"
                 )
+
+    def check_new_nodes(self) -> None:
+        """One that cannot train would fail fast, always have room, and so fail every trial."""
+        ray, nodes = self._ray, [n for n in self._nodes() if n["NodeID"] not in self._probed]
+        if not nodes:
+            return
         probe, pin = ray.remote(node.find_problem), ray.util.scheduling_strategies
         answers = [
             probe.options(
@@ -98,9 +105,12 @@ class Cluster:
             try:
                 problem = ray.get(answer, timeout=_PROBE_SECONDS)
             except ray.exceptions.RayError as error:
+                if found["NodeID"] not in {n["NodeID"] for n in self._nodes()}:
+                    continue  # Lost meanwhile.
                 raise RunError(f"{name} did not answer: {error!s:.300}") from None
             if problem:
                 raise UsageError(f"{name} {problem}")
+            self._probed.add(found["NodeID"])
 
     def start(self, trial: Trial) -> Attempt:
         environment = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(trial.cpus))

@@ -10,14 +10,15 @@ from typing import Any
 
 from agent import footprint
 from agent.envs.workers import worker_count
-from agent.modes.plan import Plan, new_settings, plan_training
+from agent.modes.plan import NoEarlierRun, Plan, new_settings, plan_training
 from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
 from utils import layout
 from utils.reference_scores import SUITES
+from utils.run_record import read_status
 from utils.values import parse_value
 
 MAX_TRIALS = 10_000
-_RAY_WORKER_BYTES = 150 * 10**6
+_HELPER_PROCESS_BYTES = 150 * 10**6  # Ray's worker, or an env worker.
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Trial:
     @property
     def cpus(self) -> int:
         settings = self.plan.record.settings
-        return max(settings.threads or 1, worker_count(settings) + 1)
+        return (settings.threads or 1) + worker_count(settings)
 
     @property
     def memory_bytes(self) -> int:
         settings, spec = self.plan.record.settings, self.plan.spec
         own = footprint.store_bytes(settings, spec) + footprint.other_bytes(settings, spec)
-        return own + _RAY_WORKER_BYTES
+        return own + _HELPER_PROCESS_BYTES * (1 + worker_count(settings))
 
     @property
     def disk_bytes(self) -> int:
@@ -54,6 +55,8 @@ def make_trials(options: Options, given: dict[str, Any]) -> list[Trial]:
     for values in itertools.product(*axes.values()):
         trial = _trial(options, given, dict(zip(axes, values, strict=True)))
         trials.setdefault(trial.plan.folder, trial)
+    if options.in_dir and not any(trial.options.in_dir for trial in trials.values()):
+        raise UsageError("--in_dir holds no run of this sweep; give the earlier job's flags")
     return list(trials.values())
 
 
@@ -88,14 +91,35 @@ def _trial(options: Options, given: dict[str, Any], swept: dict[str, Any]) -> Tr
     given = given | swept
     try:
         options = dataclasses.replace(options, run_name=_run_name(options, given, swept))
-        plan = plan_training(options, given)
-        if plan.is_new and given.get("threads") is None:
-            # Many trials on one core each get more done than a few on many.
-            given = given | {"threads": 1}
+        try:
             plan = plan_training(options, given)
+        except NoEarlierRun:  # The earlier job did not get this far.
+            options = dataclasses.replace(options, in_dir="")
+            plan = plan_training(options, given)
+        given = given | _fewest_cpus(plan, given)
+        plan = plan_training(options, given)
+        _check_not_past_budget(plan)
     except UsageError as error:
         raise UsageError(f"{label}: {error}") from None
     return Trial(label, options, given, plan)
+
+
+def _fewest_cpus(plan: Plan, given: dict[str, Any]) -> dict[str, int]:
+    """Many trials on one core each get more done than a few on many."""
+    chosen = {"threads": 1} if plan.is_new and given.get("threads") is None else {}
+    settings = dataclasses.replace(plan.record.settings, **chosen)  # type: ignore[arg-type]
+    if settings.env_workers is None and worker_count(settings):
+        chosen["env_workers"] = 0
+    return chosen
+
+
+def _check_not_past_budget(plan: Plan) -> None:
+    settings, step = plan.record.settings, read_status(plan.copy_from or plan.folder).get("step", 0)
+    if step >= settings.steps + settings.num_envs:
+        raise UsageError(
+            f"{plan.folder.root} is at step {step:,}, so it cannot be compared at "
+            f"{settings.steps:,}; give the sweep a --run_name or --data_dir of its own"
+        )
 
 
 def _run_name(options: Options, given: dict[str, Any], swept: dict[str, Any]) -> str:

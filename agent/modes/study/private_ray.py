@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -40,10 +41,20 @@ def without_api_server() -> contextlib.AbstractContextManager[Any]:
 
 
 @contextlib.contextmanager
+def _shielded_from_signals() -> Iterator[None]:
+    """Ray's processes inherit this, and so outlast a signal to the group while trials save."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextlib.contextmanager
 def private_ray(ray: Any) -> Iterator[None]:
     others = set(psutil.Process().children(recursive=True))
     try:
-        with without_api_server():
+        with without_api_server(), _shielded_from_signals():
             ray.init(
                 address="local",
                 num_cpus=machine.cpu_count(),

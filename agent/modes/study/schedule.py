@@ -43,11 +43,17 @@ class Progress:
         if not attempt or not (attempt.has_started() or stopping):
             return
         if attempt.has_started() and not attempt.has_ended():
+            step_before = self.step
             self._read_status()
             if stopping:
                 attempt.stop()
-            trained = self.step >= self.trial.plan.record.settings.steps
-            self.state = "saving" if stopping else "evaluating" if trained else "training"
+                self.state = "saving"
+            elif self.step >= self.trial.plan.record.settings.steps:
+                self.state = "evaluating"
+            elif self.state == "waiting":
+                self.state = "starting"  # Or waiting for the run's lock.
+            elif self.step != step_before:
+                self.state = "training"
             return
 
         error, self.attempt, saved_step = attempt.close(), None, self._read_status()
@@ -78,8 +84,9 @@ def run_trials(
         for trial in trials:
             trial.follow(retries, stopping)
         if not stopping:
+            cluster.check_new_nodes()
             # Ray places attempts in no set order, so it is handed only about as many as can run.
-            room = cluster.cpus() - sum(t.trial.cpus for t in trials if t.attempt)
+            room = max(1, cluster.cpus()) - sum(t.trial.cpus for t in trials if t.attempt)
             for trial in (t for t in trials if t.state == "waiting" and not t.attempt):
                 if room <= 0:
                     break

@@ -40,12 +40,13 @@ def final_score(plan: Plan, given: dict[str, Any]) -> float | None:
 
 def main() -> int:
     job = json.loads(sys.argv[1])
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])  # Inherited from a private Ray.
     threading.Thread(target=_stop_when_input_ends, daemon=True).start()
     try:
-        # A node that joined after the sweep's own check must not train onto a disk of its own.
+        # A node that has only just joined is not checked yet, and must not use its own disk.
         if not Path(job["marker"]).exists():
             raise RunError(f"this node cannot see {Path(job['marker']).parent}")
-        result = _train_once_unlocked(Options(**job["options"]), job["given"])
+        result = train_once_unlocked(Options(**job["options"]), job["given"])
         if result.signal:
             console.fail(f"stopped by {signal.Signals(result.signal).name}")
             return 128 + result.signal
@@ -58,7 +59,7 @@ def main() -> int:
     return 0
 
 
-def _train_once_unlocked(options: Options, given: dict[str, Any]) -> train.Result:
+def train_once_unlocked(options: Options, given: dict[str, Any]) -> train.Result:
     """An earlier attempt may still be making its last save."""
     while True:
         try:
@@ -71,4 +72,6 @@ def _stop_when_input_ends() -> None:
     """It ends when the sweep asks for a stop, and also however the Ray worker dies."""
     while os.read(0, 1024):
         pass
-    os.kill(os.getpid(), signal.SIGTERM)
+    while True:  # One that lands in a try for the lock is forgotten with that try.
+        os.kill(os.getpid(), signal.SIGTERM)
+        time.sleep(1)
