@@ -1,6 +1,5 @@
 """The command line: flags, generated from the settings, select one mode."""
 
-import difflib
 import importlib
 import keyword
 import signal
@@ -14,7 +13,7 @@ from settings import SPECS, RunError, UsageError
 from utils import console, flag_help
 from utils.flagfile import read_flagfile
 from utils.layout import user_path
-from utils.values import parse_value
+from utils.values import nearest_names, parse_value, respell_name
 
 
 class SettingFlag(flags.Flag):  # type: ignore[type-arg]
@@ -67,8 +66,7 @@ def _apply(registry: flags.FlagValues, words: list[str]) -> None:
     try:
         stray = registry(["qarcade", *words])[1:]
     except flags.UnrecognizedFlagError as error:
-        nearest = difflib.get_close_matches(error.flagname, SPECS, n=3)
-        hint = "nearest: --" + ", --".join(nearest) if nearest else "see --help"
+        hint = nearest_names(error.flagname, prefix="--")
         raise UsageError(f"there is no flag --{error.flagname[:60]}; {hint}") from None
     except (flags.Error, ValueError) as error:
         raise UsageError(str(error)) from None
@@ -77,11 +75,10 @@ def _apply(registry: flags.FlagValues, words: list[str]) -> None:
 
 
 def _respell(word: str) -> str:
-    """--Learning-Rate means --learning_rate."""
     name, equals, value = word.partition("=")
     if not name.startswith("--"):
         return word
-    return f"--{name[2:].lower().replace('-', '_')}{equals}{value}"
+    return f"--{respell_name(name[2:])}{equals}{value}"
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -47,6 +47,10 @@ def other_bytes(settings: Settings, spec: EnvSpec) -> int:
     return _LIBRARY_BYTES + 4 * (8 * weights + 4 * examples * (activations + pairs))
 
 
+def memory_bytes(settings: Settings, spec: EnvSpec) -> int:
+    return store_bytes(settings, spec) + other_bytes(settings, spec)
+
+
 def disk_bytes(settings: Settings, spec: EnvSpec) -> int:
     """The replay as saved, and the weights of every checkpoint kept. Videos are not counted."""
     stored = store_bytes(dataclasses.replace(settings, compress_replay=True), spec)

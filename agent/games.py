@@ -92,9 +92,8 @@ def play_games(
 
 
 def _start(index: int, env: Env, settings: Settings) -> Game:
-    env_seed, action_seed = seeds.stream(settings.eval_seed, seeds.Stream.EVALUATION, index).spawn(
-        2
-    )
+    stream = seeds.stream(settings.eval_seed, seeds.Stream.EVALUATION, index)
+    env_seed, action_seed = stream.spawn(2)
     env.seed(env_seed)
     state = first_state(env.reset(), settings.frame_stack)
     return Game(index, env, np.random.default_rng(action_seed), state)

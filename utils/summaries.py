@@ -34,6 +34,10 @@ class RunWriter:
         self._folder, self._run_id = folder, run_id
         self._sizes: dict[str, int] = {}
 
+    @property
+    def is_empty(self) -> bool:
+        return not self._own_files()
+
     def rewind(self, sizes: Mapping[str, int]) -> None:
         """Cuts this run's files back to what a checkpoint saw, so no curve doubles back."""
         self._sizes = dict(sizes)
@@ -45,7 +49,6 @@ class RunWriter:
 
     def open(self, next_step: int | None = None) -> v1.summary.FileWriter:
         self._folder.mkdir(parents=True, exist_ok=True)
-        self.is_first = not self._own_files()
         # TensorBoard reads a run's files in the order of their names.
         name = f"events.out.tfevents.{time.time():.6f}.{self._run_id}"
         self.writer = DirectFileWriter(self._folder / name)

@@ -72,22 +72,20 @@ class TrainCheckpoints:
 
     def read_replay(self) -> Iterator[Any]:
         """The loaded checkpoint's chunks, oldest first."""
-        for name, expected in self._chunks.items():
-            try:
-                data = read_verified(self._replay, _chunk_file(name, expected), expected)
-            except Damaged as problem:
-                raise UsageError(
-                    f"the replay cannot be read: {problem}; add --reset_replay to keep "
-                    "everything else and refill it"
-                ) from None
-            yield packing.unpack(data)
+        try:
+            yield from map(packing.unpack, self._packed_chunks())
+        except Damaged as problem:
+            raise UsageError(
+                f"the replay cannot be read: {problem}; add --reset_replay to keep "
+                "everything else and refill it"
+            ) from None
 
     def forget_replay_if_damaged(self) -> bool:
         """A whole one stays, so a job script that keeps --reset_replay loses nothing."""
         try:
-            for _ in self.read_replay():
+            for _ in self._packed_chunks():
                 pass
-        except UsageError:
+        except Damaged:
             self._chunks = {}  # Row numbers start again, so no chunk on disk may be reused.
             return True
         return False
@@ -143,6 +141,10 @@ class TrainCheckpoints:
         for name in set(files.names_in(self._replay)) - needed:
             if name.endswith((".zst", files.PARTIAL)):
                 (self._replay / name).unlink()
+
+    def _packed_chunks(self) -> Iterator[bytes]:
+        for name, expected in self._chunks.items():
+            yield read_verified(self._replay, _chunk_file(name, expected), expected)
 
     def _names(self) -> list[str]:
         return sorted(filter(_NAME.fullmatch, files.names_in(self._folder)), key=_serial)

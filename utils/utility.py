@@ -41,9 +41,10 @@ class Utility:
             folder.mkdir(parents=True, exist_ok=True)
         self.train_checkpoints.prune()
         self.train_events.rewind(checkpoint.state["event_files"] if checkpoint else {})
+        needs_graph = self.train_events.is_empty
         writer = self.train_events.open(checkpoint.step + 1 if checkpoint else 0)
         self._open_writers.append(writer)
-        if self.train_events.is_first:
+        if needs_graph:
             writer.add_graph(session.graph)
         return writer
 

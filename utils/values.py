@@ -1,5 +1,6 @@
-"""Settings' values as people type them."""
+"""Settings' names and values as people type them."""
 
+import difflib
 import re
 from decimal import Decimal
 from typing import Any
@@ -12,6 +13,16 @@ _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fro
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?) ?([km]?)", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, '\u00a0\u202f])\d{3}(\1\d{3})*")
 _MULTIPLES = {"": 1, "k": 1000, "m": 1_000_000}
+
+
+def respell_name(name: str) -> str:
+    """Learning-Rate means learning_rate."""
+    return name.lower().replace("-", "_")
+
+
+def nearest_names(unknown: str, prefix: str = "") -> str:
+    nearest = [prefix + name for name in difflib.get_close_matches(unknown, SPECS, n=3)]
+    return f"nearest: {', '.join(nearest)}" if nearest else "see --help"
 
 
 def parse_value(name: str, text: str) -> Any:

@@ -9,6 +9,11 @@ from settings import Settings
 ONLINE = "online"
 
 
+def play_variables(inputs: Inputs, network: Network) -> dict[str, tf.Variable]:
+    """A moving average is saved under the online names too, so play need not know of it."""
+    return inputs.variables | {f"{ONLINE}/{name}": v for name, v in network.variables.items()}
+
+
 class ActingGraph:
     """The deterministic pass of `network`. Its variables are what a play checkpoint holds."""
 
@@ -17,10 +22,7 @@ class ActingGraph:
             self.states = inputs.placeholder("states")
             self._seen = inputs(self.states)
             self.prediction = network(self._seen)
-        # A moving average is saved under the online names, so play need not know of it.
-        self.variables = inputs.variables | {
-            f"{ONLINE}/{name}": variable for name, variable in network.variables.items()
-        }
+        self.variables = play_variables(inputs, network)
 
     @classmethod
     def alone(

@@ -7,6 +7,7 @@ from tensorflow.compat import v1
 
 from agent import build, schedules
 from agent.envs.batch import EnvBatch, Group
+from agent.graph.acting import play_variables
 from agent.modes import warm_start
 from agent.modes.plan import Plan
 from agent.modes.stopping import why_finished
@@ -173,8 +174,7 @@ class TrainingRun:
                 f"the checkpoints in {self.utility.train_dir} are gone, so this run cannot "
                 "continue; put them back, or give a new --run_name"
             )
-        online = self.graph.online.variables
-        variables = self.graph.inputs.variables | {f"online/{n}": online[n] for n in online}
+        variables = play_variables(self.graph.inputs, self.graph.online)
         if play_steps:  # Only an import writes play weights at step 0.
             values = read_tensors(self.utility.play_checkpoints.load("0")[1])
         elif self.settings.init_from:

@@ -2,7 +2,6 @@
 
 import csv
 import dataclasses
-import difflib
 import itertools
 import math
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
 from utils import layout
 from utils.reference_scores import SUITES
 from utils.run_record import read_status
-from utils.values import parse_value
+from utils.values import nearest_names, parse_value, respell_name
 
 MAX_TRIALS = 10_000
 _HELPER_PROCESS_BYTES = 150 * 10**6  # Ray's worker, or an env worker.
@@ -35,9 +34,9 @@ class Trial:
 
     @property
     def memory_bytes(self) -> int:
-        settings, spec = self.plan.record.settings, self.plan.spec
-        own = footprint.store_bytes(settings, spec) + footprint.other_bytes(settings, spec)
-        return own + _HELPER_PROCESS_BYTES * (1 + worker_count(settings))
+        settings = self.plan.record.settings
+        helpers = _HELPER_PROCESS_BYTES * (1 + worker_count(settings))
+        return footprint.memory_bytes(settings, self.plan.spec) + helpers
 
     @property
     def disk_bytes(self) -> int:
@@ -67,10 +66,9 @@ def parse_axes(text: str) -> dict[str, list[Any]]:
     axes = {}
     for line in text.split("\n"):
         name, _, listed = line.partition("=")
-        name = name.strip().lower().lstrip("-").replace("-", "_")
+        name = respell_name(name.strip().lstrip("-"))
         if name not in SPECS:
-            nearest = ", ".join(difflib.get_close_matches(name, SPECS, n=3)) or "see --help"
-            raise UsageError(f"--sweep: there is no setting {name[:60]!r}; nearest: {nearest}")
+            raise UsageError(f"--sweep: there is no setting {name[:60]!r}; {nearest_names(name)}")
         if SPECS[name].group is Options:
             raise UsageError(f"--sweep: {name} belongs to the command, so trials cannot vary it")
         try:
@@ -96,8 +94,9 @@ def _trial(options: Options, given: dict[str, Any], swept: dict[str, Any]) -> Tr
         except NoEarlierRun:  # The earlier job did not get this far.
             options = dataclasses.replace(options, in_dir="")
             plan = plan_training(options, given)
-        given = given | _fewest_cpus(plan, given)
-        plan = plan_training(options, given)
+        if fewest := _fewest_cpus(plan, given):
+            given = given | fewest
+            plan = plan_training(options, given)
         _check_not_past_budget(plan)
     except UsageError as error:
         raise UsageError(f"{label}: {error}") from None
@@ -130,6 +129,7 @@ def _run_name(options: Options, given: dict[str, Any], swept: dict[str, Any]) ->
         unnamed = [name for name in swept if name not in LEARNING_NAMES]
     if not unnamed:
         return options.run_name
-    settings, spec = new_settings(given)
-    start = options.run_name or layout.default_run_name(settings, given, not spec.is_image)
+    if not (start := options.run_name):
+        settings, spec = new_settings(given)
+        start = layout.default_run_name(settings, given, not spec.is_image)
     return start + layout.list_in_name({name: swept[name] for name in sorted(unnamed)})

@@ -83,11 +83,13 @@ def run_trials(
         stopping = bool(stop)
         for trial in trials:
             trial.follow(retries, stopping)
+        waiting = [t for t in trials if t.state == "waiting" and not t.attempt]
         if not stopping:
             cluster.check_new_nodes()
+        if waiting and not stopping:
             # Ray places attempts in no set order, so it is handed only about as many as can run.
             room = max(1, cluster.cpus()) - sum(t.trial.cpus for t in trials if t.attempt)
-            for trial in (t for t in trials if t.state == "waiting" and not t.attempt):
+            for trial in waiting:
                 if room <= 0:
                     break
                 trial.attempt = cluster.start(trial.trial)
