@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import signal
 import sys
 import types
@@ -14,13 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from agent import signals
 from agent.envs import ids
 from agent.envs.base import CannotRestore
 from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Screen, step_record
 from settings import RunError, Settings
 
-_STOP_SIGNALS = [s for s in signal.Signals if s.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+_STOP_SIGNALS = signals.named("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def worker_count(settings: Settings) -> int:
@@ -43,11 +45,14 @@ class WorkerGroup:
             slice(count * i // workers, count * (i + 1) // workers) for i in range(workers)
         ]
         self._pipes, self._processes = [], []
+        if os.name == "posix":
+            resource_tracker.ensure_running()  # Its own start would unblock the signals.
         for part in self._parts:
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, settings, shared, part))
             process.daemon = True
-            with _clean_spawn(), _signals_blocked():
+            # The block shields a worker until it has imported enough to ignore them.
+            with _clean_spawn(), signals.blocked(_STOP_SIGNALS):
                 process.start()
             theirs.close()
             self._pipes.append(ours)
@@ -100,20 +105,6 @@ def _clean_spawn() -> Iterator[None]:
     finally:
         sys.modules["__main__"] = script
         del sys.path[0]
-
-
-@contextlib.contextmanager
-def _signals_blocked() -> Iterator[None]:
-    """A worker inherits this, which shields it until it has imported enough to ignore them."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    resource_tracker.ensure_running()  # Its own start would unblock them.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _kill(processes: Sequence[BaseProcess]) -> None:

@@ -4,13 +4,13 @@ import contextlib
 import importlib
 import logging
 import os
-import signal
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
 
 import psutil
 
+from agent import signals
 from settings import UsageError
 from utils import machine
 
@@ -41,20 +41,10 @@ def without_api_server() -> contextlib.AbstractContextManager[Any]:
 
 
 @contextlib.contextmanager
-def _shielded_from_signals() -> Iterator[None]:
-    """Ray's processes inherit this, and so outlast a signal to the group while trials save."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, signal.SIGHUP])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextlib.contextmanager
 def private_ray(ray: Any) -> Iterator[None]:
     others = set(psutil.Process().children(recursive=True))
     try:
-        with without_api_server(), _shielded_from_signals():
+        with without_api_server(), signals.blocked(signals.named("SIGTERM", "SIGHUP")):
             ray.init(
                 address="local",
                 num_cpus=machine.cpu_count(),
