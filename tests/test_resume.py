@@ -188,6 +188,17 @@ def test_retuning_a_preset_breaks_no_run(cli, monkeypatch):
     assert_same_run(straight, run)
 
 
+def test_commands_keep_their_own_runs_when_a_retuned_preset_gives_them_one_name(cli, monkeypatch):
+    plain, changed = (cli.train(CARTPOLE, flag, "--steps=8") for flag in ("", "--discount=0.9"))
+    retuned = settings.PRESETS["classic"] | {"discount": 0.9, "batch_size": 5}
+    monkeypatch.setitem(settings.PRESETS, "classic", retuned)
+    assert cli.train(CARTPOLE, "--steps=16") == plain
+    assert cli.train(CARTPOLE, "--discount=0.9 --steps=16") == changed
+    new = cli.train(CARTPOLE, "--batch_size=5 --steps=8")
+    assert new not in (plain, changed) and read_json(new / "settings.json")["batch_size"] == 5
+    assert cli.train(CARTPOLE, "--batch_size=5 --steps=16") == new
+
+
 def test_a_moved_run_resumes_and_plays_under_an_awkward_path(cli, tmp_path):
     straight = cli.train(CARTPOLE, "--steps=400 --run_name=straight")
     moved = tmp_path / "my runs [1] é" / "a*b: $(c)"

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -110,10 +110,12 @@ def variant_path(settings: Settings) -> Path:
     return Path(re.sub(r"[/:\\]", "_", settings.env), f"with{data}{extras}{streams}{method}")
 
 
-def default_run_name(settings: Settings, given: Mapping[str, Any], vectors: bool) -> str:
-    """<preset>[-<setting>=<value>...]-seed<N>, with the given settings that make a difference."""
+def default_run_name(
+    settings: Settings, given: Mapping[str, Any], vectors: bool, also: Collection[str] = ()
+) -> str:
+    """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what makes a difference."""
     names = sorted(name for name in given if name in LEARNING_NAMES and name not in _IN_PATH)
-    listed = list_in_name({name: given[name] for name in names if _matters(name, given, vectors)})
+    listed = list_in_name({n: given[n] for n in names if n in also or _matters(n, given, vectors)})
     return f"{settings.preset}{listed}-seed{settings.seed}"
 
 

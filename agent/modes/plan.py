@@ -1,6 +1,8 @@
 """Decides which run a training command means, and checks it. Writes nothing."""
 
+import contextlib
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,11 +81,11 @@ def new_settings(given: dict[str, Any]) -> tuple[Settings, EnvSpec]:
 
 
 def check_memory(settings: Settings, spec: EnvSpec) -> None:
-    store, other = footprint.store_bytes(settings, spec), footprint.other_bytes(settings, spec)
+    needed, store = footprint.memory_bytes(settings, spec), footprint.store_bytes(settings, spec)
     available = machine.available_memory()
-    if store + other <= available:
+    if needed <= available:
         return
-    if other > store:
+    if store < needed / 2:
         way_out = "lower --batch_size or use a smaller network"
     elif not settings.uses_replay:
         way_out = "lower --num_envs or --rollout_steps"
@@ -91,7 +93,7 @@ def check_memory(settings: Settings, spec: EnvSpec) -> None:
         compressible = spec.is_image and not settings.compress_replay
         way_out = "lower --replay_size" + " or add --compress_replay" * compressible
     raise UsageError(
-        f"this run needs {(store + other) / 1e9:,.1f} GB of memory ({store / 1e9:,.1f} GB of it "
+        f"this run needs {needed / 1e9:,.1f} GB of memory ({store / 1e9:,.1f} GB of it "
         f"for the replay) and {available / 1e9:,.1f} GB is available; {way_out}"
     )
 
@@ -101,23 +103,29 @@ def _default_folder(options: Options, given: dict[str, Any]) -> RunFolder:
     variant = layout.variant_path(settings)
     if options.run_name:
         return RunFolder.under(options, variant / options.run_name)
-    name = layout.default_run_name(settings, given, not spec.is_image)
     roots = [user_path(root) / variant for root in (options.data_dir, options.in_dir) if root]
-    if not any(RunFolder(root / name).settings_file.exists() for root in roots):
-        name = _name_under_older_preset(roots, given) or name
+    name = layout.default_run_name(settings, given, not spec.is_image)
+    # A name leaves out the flags that equal the preset, so a retuned preset can shift it.
+    holder = next(_records(roots, name), None)
+    clashes = _differing(holder.settings, given) if holder else []
+    if clashes or not any(RunFolder(root / name).settings_file.exists() for root in roots):
+        fuller = layout.default_run_name(settings, given, not spec.is_image, also=clashes)
+        name = _name_under_older_preset(roots, given) or fuller
     return RunFolder.under(options, variant / name)
 
 
 def _name_under_older_preset(roots: list[Path], given: dict[str, Any]) -> str | None:
-    for root in roots:
-        for name in files.names_in(root):
-            try:
-                record = RunRecord.read(RunFolder(root / name))
-            except UsageError:
-                continue
-            if record.named_by == {"flags": _learning_flags(given), "name": name}:
-                return name
+    for name in (name for root in roots for name in files.names_in(root)):
+        named_by = {"flags": _learning_flags(given), "name": name}
+        if any(record.named_by == named_by for record in _records(roots, name)):
+            return name
     return None
+
+
+def _records(roots: list[Path], name: str) -> Iterator[RunRecord]:
+    for root in roots:
+        with contextlib.suppress(UsageError):
+            yield RunRecord.read(RunFolder(root / name))
 
 
 def _earlier_job(options: Options, folder: RunFolder) -> RunFolder:
@@ -158,9 +166,8 @@ def _resumed_run(given: dict[str, Any], folder: RunFolder, source: RunFolder | N
     if "env" not in given:
         check_named_by_run(saved.env, (source or folder).root)
     differences = [
-        f"--{name}={show(value)} (the run has {show(getattr(saved, name))})"
-        for name, value in _learning_flags(given).items()
-        if value is not None and value != getattr(saved, name)
+        f"--{name}={show(given[name])} (the run has {show(getattr(saved, name))})"
+        for name in _differing(saved, given)
     ]
     if differences:
         raise UsageError(
@@ -187,6 +194,11 @@ def _resumed_run(given: dict[str, Any], folder: RunFolder, source: RunFolder | N
     return Plan(
         folder, record, env_spec(settings), is_new=False, warnings=warnings, copy_from=source
     )
+
+
+def _differing(saved: Settings, given: dict[str, Any]) -> list[str]:
+    flags = _learning_flags(given)
+    return [name for name in flags if flags[name] not in (None, getattr(saved, name))]
 
 
 def _last_bits(what: str, old: object, new: object) -> str:
