@@ -45,6 +45,22 @@ def test_only_runs_that_differ_in_nothing_but_their_seed_are_pooled(cli):
     assert float(pooled["high"]) == pytest.approx(3 + 4.302653 * np.sqrt(7 / 3))
 
 
+def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cli):
+    fake_run(cli.data_dir, "a", 1, rollout_steps=8)
+    fake_run(cli.data_dir, "b", 3, seed=1, atoms=7)
+    fake_run(cli.data_dir, "c", 5, algorithm="pqn")
+    fake_run(cli.data_dir, "d", 7, algorithm="pqn", q_lambda=0.5)
+    fake_run(cli.data_dir, "e", 9, noisy=True)
+    cli.ok("--mode=report")
+    rows = read_csv(cli.data_dir / "report/iqm.csv")
+    assert {row["variant"]: row["runs"] for row in rows} == {
+        "fast": "2",
+        "fast algorithm=pqn": "1",
+        "fast algorithm=pqn q_lambda=0.5": "1",
+        "fast noisy": "1",
+    }
+
+
 def test_the_interquartile_mean_across_games_on_paper(cli):
     games = {"ALE/Pong-v5": (-20.7, 14.6), "ALE/Breakout-v5": (1.7, 30.5)}
     for (env, (random, human)), levels in zip(games.items(), [(0, 0.4), (1, 9)], strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from settings import LEARNING_NAMES, SPECS, Settings, Variant, resolve, show
+from settings import LEARNING_NAMES, SPECS, Settings, Variant, resolve, show, unused_settings
 from utils.reference_scores import human_normalized
 from utils.report.runs import Run
 from utils.statistics import stratified_iqm
@@ -14,6 +14,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 COMPARED = tuple(name for name in LEARNING_NAMES if name not in ("env", "seed"))
+_CHOICES = tuple(name for name in COMPARED if SPECS[name].group is Variant and name != "n_step")
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,13 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def recipe(run: Run) -> tuple[object, ...]:
-    return tuple(getattr(run.settings, name) for name in COMPARED)
+    return tuple(_in_use(run.settings).items())
+
+
+def _in_use(settings: Settings) -> dict[str, object]:
+    """A setting that its variant ignores does not set a run apart."""
+    unused = unused_settings(settings)
+    return {name: getattr(settings, name) for name in COMPARED if name not in unused}
 
 
 def seed_groups(runs: Iterable[Run], *also: Callable[[Run], Hashable]) -> list[list[Run]]:
@@ -56,16 +63,20 @@ def score_groups(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def differing(runs: Sequence[Run]) -> list[str]:
-    return [name for name in COMPARED if len({getattr(run.settings, name) for run in runs}) > 1]
+    used = [_in_use(run.settings) for run in runs]
+    return [name for name in COMPARED if len({one[name] for one in used if name in one}) > 1]
 
 
 def label(settings: Settings, names: Sequence[str]) -> str:
     """The preset, and where the run departs from it: in its variant, or in one of `names`."""
+    variant = {name: getattr(settings, name) for name in _CHOICES}
     preset = resolve({"preset": settings.preset})
+    # What follows from the variant, such as PQN's layer norm, goes without saying.
+    implied = resolve({"preset": settings.preset} | variant)
     words = [settings.preset]
-    for name in (n for n in COMPARED if n in names or SPECS[n].group is Variant):
-        value, usual = getattr(settings, name), getattr(preset, name)
-        if value != usual and name != "preset":
+    for name, value in _in_use(settings).items():
+        usual = getattr(preset if name in variant else implied, name)
+        if value != usual and (name in names or SPECS[name].group is Variant):
             is_switch = SPECS[name].kind is bool
             words.append(f"{'no' * (not value)}{name}" if is_switch else f"{name}={show(value)}")
     return " ".join(words)
