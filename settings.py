@@ -401,7 +401,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
         lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
         epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        rollout_steps=8, rollout_epochs=2,
         steps=260_000, eval_freq=130_000, eval_episodes=3,
     ),
     # Ours: vector observations, such as CartPole's.
@@ -447,11 +446,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }  # fmt: skip
 
-# Without a replay each step is seen only briefly, so classic plays more games for longer.
-_CLASSIC_ROLLOUTS = dict(
-    num_envs=32, rollout_epochs=4, batch_size=128, q_lambda=0.9, learning_rate=2e-3,
-    epsilon_final=0.1, lr_steps=300_000, steps=300_000, eval_freq=10_000,
-)  # fmt: skip
+# With no replay, all variety must come from the latest play: our presets gather more of it for
+# each update, and explore more.
+_FOR_ROLLOUTS: dict[str, dict[str, Any]] = {
+    "fast": dict(
+        rollout_steps=128, rollout_epochs=4, q_lambda=0.9, epsilon_final=0.1, epsilon_steps=50_000,
+        lr_steps=600_000, steps=600_000,
+    ),
+    "classic": dict(
+        num_envs=32, rollout_epochs=4, batch_size=128, q_lambda=0.9, learning_rate=2e-3,
+        epsilon_final=0.1, lr_steps=300_000, steps=300_000, eval_freq=10_000,
+    ),
+}  # fmt: skip
 
 # What any preset needs changed to run on vector observations.
 _FOR_VECTORS = dict(
@@ -468,8 +474,8 @@ def resolve(given: Mapping[str, Any], vector_observations: bool = False) -> Sett
     if vector_observations:
         values |= _FOR_VECTORS
     chosen = values | dict(given)
-    if preset == "classic" and chosen.get("algorithm", "dqn") != "dqn":
-        values |= _CLASSIC_ROLLOUTS
+    if chosen.get("algorithm", "dqn") != "dqn":
+        values |= _FOR_ROLLOUTS.get(preset, {})
     if "network" in given:
         values["layers"] = None
     if chosen.get("noisy"):

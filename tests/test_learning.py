@@ -47,6 +47,7 @@ def test_every_variant_learns_from_pixels(cli, variant):
     run = cli.train(
         CATCH, VARIANTS[variant], "--steps=4000 --learning_rate=0.005 --epsilon_steps=2000",
         "--target_update_freq=100 --v_min=-1 --v_max=1 --atoms=11 --quantiles=8",
+        "--rollout_steps=8 --rollout_epochs=2 --q_lambda=0.65 --epsilon_final=0.01 --lr_steps=260k",
     )  # fmt: skip
     # Random play scores about -0.6.
     assert qarcade.evaluate(run, episodes=40, eval_epsilon=0.0)["mean"] == 1

@@ -30,6 +30,14 @@ def test_our_own_presets_are_plain_replay_dqn(preset):
     )
 
 
+@pytest.mark.parametrize("algorithm", ["sarsa", "pqn"])
+def test_fast_rollouts_span_several_rallies_and_keep_exploring(algorithm):
+    """With 8 steps and an epsilon of 0.01, both stay at -21 on Pong."""
+    s = resolve({"algorithm": algorithm})
+    assert s.rollout_steps >= 100 and schedules.epsilon(s, s.steps) >= 0.1
+    assert resolve({"algorithm": algorithm, "rollout_steps": 8}).rollout_steps == 8
+
+
 def test_defaults_never_change_because_older_runs_fall_back_on_them():
     released = read_json(ROOT / "tests/fixtures/defaults.json")
     assert released.items() <= dataclasses.asdict(Settings()).items()
