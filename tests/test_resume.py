@@ -35,7 +35,7 @@ from utils.play_checkpoints import PlayCheckpoints
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_variant_runs_resumes_and_plays_on_pong(cli, variant):
-    flags = PONG, VARIANTS[variant], "--quantiles=4 --atoms=5"
+    flags = PONG, VARIANTS[variant], "--quantiles=4 --atoms=5 --rollout_steps=8 --rollout_epochs=2"
     straight = cli.train(*flags, "--steps=240 --run_name=straight")
     cli.ok(*flags, "--steps=170 --run_name=resumed")
     assert_same_run(straight, cli.train(*flags, "--steps=240 --run_name=resumed"))
