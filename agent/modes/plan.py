@@ -107,10 +107,10 @@ def _default_folder(options: Options, given: dict[str, Any]) -> RunFolder:
     name = layout.default_run_name(settings, given, not spec.is_image)
     # A name leaves out the flags that equal the preset, so a retuned preset can shift it.
     holder = next(_records(roots, name), None)
-    clashes = _differing(holder.settings, given) if holder else []
+    if clashes := _differing(holder.settings, given) if holder else []:
+        name = layout.default_run_name(settings, given, not spec.is_image, also=clashes)
     if clashes or not any(RunFolder(root / name).settings_file.exists() for root in roots):
-        fuller = layout.default_run_name(settings, given, not spec.is_image, also=clashes)
-        name = _name_under_older_preset(roots, given) or fuller
+        name = _name_under_older_preset(roots, given) or name
     return RunFolder.under(options, variant / name)
 
 

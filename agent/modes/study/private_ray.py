@@ -44,6 +44,7 @@ def without_api_server() -> contextlib.AbstractContextManager[Any]:
 def private_ray(ray: Any) -> Iterator[None]:
     others = set(psutil.Process().children(recursive=True))
     try:
+        # Ray's processes inherit the block, and so outlast a group signal while trials save.
         with without_api_server(), signals.blocked(signals.named("SIGTERM", "SIGHUP")):
             ray.init(
                 address="local",
