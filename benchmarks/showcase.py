@@ -3,17 +3,15 @@
 RUN is a finished run of the default command.
 """
 
-import io
 import shutil
 import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
-from PIL import Image
 
 import qarcade
-from benchmarks.common import ROOT
+from benchmarks.common import IMAGES, save_figure
 from utils import files
 from utils.csv_log import read_rows
 from utils.gif import GifWriter
@@ -21,7 +19,6 @@ from utils.layout import PRETRAINED, RunFolder
 from utils.play_checkpoints import PlayCheckpoints
 from utils.video import enlarge
 
-IMAGES = ROOT / "docs" / "images"
 CLIP_STEPS = 300
 
 
@@ -39,9 +36,7 @@ def curve(run: RunFolder) -> None:
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
     axes.legend(loc="upper left")
-    png = io.BytesIO()
-    figure.savefig(png, dpi=120)
-    Image.open(png).convert("RGB").quantize(128).save(IMAGES / "pong-curve.png", optimize=True)
+    save_figure(figure, "pong-curve")
 
 
 def clip(run: RunFolder) -> None:
