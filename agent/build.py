@@ -50,7 +50,7 @@ def make_acting_graph(settings: Settings, spec: EnvSpec) -> ActingGraph:
     return ActingGraph.alone(settings, spec.state_shape(settings.frame_stack), spec.num_actions)
 
 
-def make_envs(settings: Settings, group: Group | None = None) -> EnvBatch:
+def make_envs(settings: Settings, group: Group) -> EnvBatch:
     game_seeds = functools.partial(seeds.stream, settings.seed, seeds.Stream.GAMES)
     return EnvBatch(settings, game_seeds, group)
 

@@ -5,19 +5,24 @@ import signal
 from collections.abc import Iterator
 
 
-def named(*names: str) -> list[signal.Signals]:
-    """Those that this system has."""
-    return [number for number in signal.Signals if number.name in names]
-
-
 @contextlib.contextmanager
-def blocked(numbers: list[signal.Signals]) -> Iterator[None]:
+def blocked(*names: str) -> Iterator[None]:
     """Processes that start meanwhile inherit the block. Windows has none."""
     if not hasattr(signal, "pthread_sigmask"):
         yield
         return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _named(*names))
     try:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def ignore(*names: str) -> None:
+    for number in _named(*names):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _named(*names: str) -> list[signal.Signals]:
+    """Those that this system has."""
+    return [number for number in signal.Signals if number.name in names]

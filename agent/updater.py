@@ -66,11 +66,8 @@ class Updater:
         return {"updates": self.updates, "loss_sum": self.loss_sum, "q_sum": self.q_sum}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self.updates, self.loss_sum, self.q_sum = (
-            state["updates"],
-            state["loss_sum"],
-            state["q_sum"],
-        )
+        self.updates = state["updates"]
+        self.loss_sum, self.q_sum = state["loss_sum"], state["q_sum"]
 
     @staticmethod
     def _diverged(what: str) -> RunError:

@@ -8,7 +8,8 @@ import sys
 import time
 from typing import TYPE_CHECKING, Any
 
-from agent.modes.plan import new_settings
+from agent.envs.batch import open_group
+from agent.modes.new_settings import new_settings
 from utils.tensorflow_loader import load_tensorflow
 
 if TYPE_CHECKING:
@@ -22,7 +23,8 @@ def make_loop(given: dict[str, Any]) -> "Loop":
 
     from agent import build
 
-    session, envs = build.make_training_session(settings, spec), build.make_envs(settings)
+    session = build.make_training_session(settings, spec)
+    envs = build.make_envs(settings, open_group(settings))
     with session.graph.as_default():
         loop = build.make_loop(settings, envs, session, build.make_training_graph(settings, spec))
         session.run(v1.global_variables_initializer())

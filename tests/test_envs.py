@@ -7,8 +7,9 @@ import pytest
 from agent import build
 from agent.envs import ids
 from agent.envs.base import CannotRestore
-from agent.envs.factory import make_env
-from settings import Settings, UsageError
+from agent.envs.batch import open_group
+from agent.envs.factory import SPEC_NAMES, env_spec, make_env
+from settings import SPECS, Settings, UsageError
 from utils import packing
 
 gym.register_envs(ale_py)
@@ -18,6 +19,10 @@ def started(seed=0, **settings):
     env = make_env(Settings(**settings))
     env.seed(np.random.SeedSequence(seed))
     return env, env.reset()
+
+
+def batch(settings):
+    return build.make_envs(settings, open_group(settings))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +87,7 @@ def test_a_whole_game_equals_gymnasiums_wrappers(game):
     name = f"{game}NoFrameskip-v4"
     theirs = gym.wrappers.AtariPreprocessing(gym.make(name), noop_max=0)
     theirs = gym.wrappers.FrameStackObservation(theirs, 4)
-    ours = build.make_envs(Settings(env=name, noop_max=0, reward_clip=0.0))
+    ours = batch(Settings(env=name, noop_max=0, reward_clip=0.0))
     stack, _ = theirs.reset(seed=0)
     rng, over, total = np.random.default_rng(0), False, 0
     while not over:
@@ -118,7 +123,7 @@ def test_a_quarter_of_frames_repeat_the_last_action():
 
 @pytest.mark.parametrize(("life_terminal", "terminals"), [(True, 5), (False, 1)])
 def test_a_lost_life_is_a_terminal_and_the_game_goes_on(life_terminal, terminals):
-    envs = build.make_envs(Settings(env="Breakout", life_terminal=life_terminal))
+    envs = batch(Settings(env="Breakout", life_terminal=life_terminal))
     outcomes = [envs.step(np.array([1]))]
     while not outcomes[-1].finished:
         outcomes.append(envs.step(np.array([1])))
@@ -127,16 +132,31 @@ def test_a_lost_life_is_a_terminal_and_the_game_goes_on(life_terminal, terminals
 
 
 def test_rewards_are_clipped_for_learning_only_and_a_cut_off_game_keeps_its_last_frame():
-    envs = build.make_envs(Settings(env="tests.toy_envs:Jackpot-v0", frame_stack=2))
+    envs = batch(Settings(env="tests.toy_envs:Jackpot-v0", frame_stack=2))
     outcome = envs.step(np.array([0]))
     assert (outcome.rewards[0], outcome.finished[0].score) == (1, 70001)
     assert outcome.finished[0].truncated and not outcome.terminals[0]
     assert outcome.frames.tolist() == [[1]] and envs.states.tolist() == [[0, 0]]
 
 
+def test_a_remembered_spec_follows_every_setting_that_the_game_reads():
+    read = set()
+
+    class Spy(Settings):
+        def __getattribute__(self, name):
+            read.add(name)
+            return super().__getattribute__(name)
+
+    settings = Spy(env="Pong", frame_size=20, full_action_space=True, grey="none", frame_skip=2)
+    read.clear()
+    spec = make_env(settings).spec
+    assert read & SPECS.keys() <= set(SPEC_NAMES) and "frame_size" in read
+    assert env_spec(Settings(env="Pong")) != env_spec(settings) == spec
+
+
 def test_seeds_0_and_1_share_no_env_stream():
     batches = [Settings(env="CartPole-v1", num_envs=8, seed=seed) for seed in (0, 1)]
-    states = np.concatenate([build.make_envs(settings).states for settings in batches])
+    states = np.concatenate([batch(settings).states for settings in batches])
     assert len(np.unique(states, axis=0)) == 16
 
 

@@ -12,6 +12,7 @@ from agent.graph.noise import Noise
 from agent.graph.training import TrainingGraph
 from settings import Settings
 from tests import numpy_reference as reference
+from utils.saver import assign
 
 ACTIONS, BATCH, NOISE_SEED = 3, 5, 11
 SMALL = dict(
@@ -31,8 +32,8 @@ class Rig:
             self.session.run(v1.global_variables_initializer())
             self.variables = {v.op.name: v for v in v1.trainable_variables()}
         self.variables |= self.graph.inputs.variables
-        for variable in self.variables.values():
-            self.assign(variable, self.rng.normal(0, 0.5, variable.shape))
+        for name, variable in self.variables.items():
+            self.assign(name, self.rng.normal(0, 0.5, variable.shape))
         draw = (
             self.rng.normal if len(shape) == 1 else lambda size: self.rng.integers(256, size=size)
         )
@@ -43,8 +44,8 @@ class Rig:
             weights=np.array([1, 0.2, 0.5, 0.9, 0.1]),
         )  # fmt: skip
 
-    def assign(self, variable, value):
-        self.session.run(variable.initializer, {variable.initializer.inputs[1]: value})
+    def assign(self, name, value):
+        assign(self.session, self.variables, {name: value})
 
     def weights(self):
         return {name: x.astype(float) for name, x in self.session.run(self.variables).items()}
@@ -116,8 +117,8 @@ def test_loss_priorities_and_gradients_equal_numpys(case):
 def test_targets_on_paper(settings, next_value):
     rig = Rig(**settings)
     for net, q in (("online", [1, 2, 0]), ("target", [7, 3, -1])):
-        rig.assign(rig.variables[f"{net}/output/kernel"], np.zeros((5, 3)))
-        rig.assign(rig.variables[f"{net}/output/bias"], q)
+        rig.assign(f"{net}/output/kernel", np.zeros((5, 3)))
+        rig.assign(f"{net}/output/bias", q)
     assert rig.run(rig.graph.target.atoms)[0, 0] == pytest.approx(1 + 0.9 * next_value)
 
 
@@ -165,8 +166,8 @@ def test_all_copies_of_the_network_start_equal_and_seeds_differ():
 
 def test_dueling_is_per_state_averages_to_v_and_can_be_negative():
     rig = Rig(dueling=True, layer_norm="dense")
-    rig.assign(rig.variables["online/value_output/kernel"], np.zeros((5, 1)))
-    rig.assign(rig.variables["online/value_output/bias"], [-30])
+    rig.assign("online/value_output/kernel", np.zeros((5, 1)))
+    rig.assign("online/value_output/bias", [-30])
     acting, states = rig.graph.acting, rig.batch["states"]
     q = rig.session.run(acting.prediction.q, {acting.states: states})
     alone = rig.session.run(acting.prediction.q, {acting.states: states[2:3]})
@@ -201,5 +202,5 @@ def test_noisy_layers_equal_dense_ones_with_the_papers_perturbed_weights():
     np.testing.assert_allclose(in_play, expected(weights), atol=1e-5)
     for name, variable in rig.variables.items():
         if name.endswith("sigma"):
-            rig.assign(variable, np.zeros(variable.shape))
+            rig.assign(name, np.zeros(variable.shape))
     np.testing.assert_allclose(rig.run(q), expected(weights), atol=1e-5)

@@ -4,7 +4,7 @@ import psutil
 import pytest
 
 from agent import build, footprint
-from agent.modes.plan import new_settings
+from agent.modes.new_settings import new_settings
 from tests.helpers import CARTPOLE, PONG, assert_same_run, start, wait_for_step
 
 

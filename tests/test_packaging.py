@@ -35,4 +35,4 @@ def test_the_wheels_command_works_beside_a_users_own_modules(tmp_path):
     assert "qarcade --mode=play" in qarcade(f"--env=my_envs:Mine-v0 --steps=80 {QUIET}")
     assert "score 5 in 5 steps" in qarcade("--mode=play --episodes=1")
     assert "Mean:" in qarcade("--mode=evaluate --pretrained --episodes=1 --eval_max_frames=40")
-    assert "1 runs" in qarcade("--mode=report")
+    assert "on 1 run:" in qarcade("--mode=report")

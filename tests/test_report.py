@@ -84,6 +84,13 @@ def test_a_band_spans_the_seeds_and_no_run_is_extended(tmp_path):
     assert (curve.x[-1], curve.mean[-1], curve.seeds[-1]) == (300, 6, 1)
 
 
+def test_a_seed_whose_last_game_ends_early_stays_in_the_mean(tmp_path):
+    fake_run(tmp_path, "a", 3, step=300).log_file.write_text("step,score,seconds\n100,2,10\n")
+    fake_run(tmp_path, "b", 9, step=300, seed=1)
+    curve = plots.curve(read_runs(tmp_path)[0], by_time=False)
+    assert (curve.x[-1], curve.mean[-1], curve.seeds[-1]) == (300, (2 + 6) / 2, 2)
+
+
 def test_live_and_broken_runs_are_named_and_names_stay_text(cli):
     name = '=1+1 <script>alert(1)<script> $x_$, "é"'
     fake_run(cli.data_dir, name, 1, layers="8", init_from="$\\frac{$")

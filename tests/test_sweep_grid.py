@@ -1,6 +1,8 @@
 """What a sweep does before Ray starts."""
 
+import http.server
 import sys
+import threading
 from types import SimpleNamespace
 
 import filelock
@@ -97,6 +99,14 @@ def test_a_bad_grid_is_refused_before_anything_is_written(cli, flags, cause):
     assert not cli.data_dir.exists()
 
 
+def test_a_port_that_is_not_rays_is_refused_at_once(cli):
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        address = f"--ray_address=127.0.0.1:{server.server_port}"
+        result = cli("--mode=sweep --sweep=seed=0", CARTPOLE, address)
+    assert result.status == 2 and "that port is not Ray's" in result.err
+
+
 def test_a_dry_run_lists_the_needs_without_ray(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
     grid = "--mode=sweep --preset=nature --sweep=replay_size=1M,10M"
@@ -117,7 +127,7 @@ def test_runs_made_by_hand_count_as_done_until_the_question_changes(cli, monkeyp
     sweep = f"--mode=sweep {flags} --sweep=seed=1"
     out = cli.ok(sweep).out
     assert f"done   200/200  {read_json(run / 'evaluation.json')['mean']:.1f}" in out
-    assert "a report on 1 runs" in out
+    assert "a report on 1 run:" in out
     for change in ("--steps=400", "--eval_episodes=3", "--eval_epsilon=0.5"):
         assert " waiting " in cli.ok(sweep, change, "--dry_run").out
 

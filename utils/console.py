@@ -3,6 +3,7 @@
 import contextlib
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TextIO
 
@@ -17,6 +18,14 @@ def warn(text: str) -> None:
 
 def fail(text: str) -> None:
     _write(sys.stderr, "error: " + " ".join(text.splitlines()))
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def listing(values: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} {value}" for name, value in values.items())
 
 
 def command(*flags: str) -> str:

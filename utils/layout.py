@@ -94,6 +94,11 @@ def user_path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
+def data_roots(options: Options) -> list[Path]:
+    """Where to look for runs: this job's folder first, then an earlier job's."""
+    return [user_path(root) for root in (options.data_dir, options.in_dir) if root]
+
+
 def path_within(path: Path, folder: Path) -> Path | None:
     path, folder = path.resolve(), folder.resolve()
     return path.relative_to(folder) if path.is_relative_to(folder) else None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from agent.envs.base import CannotRestore, first_state, push_frame
-from agent.envs.group import EnvGroup
+from agent.envs.group import EnvGroup, Screen
 from agent.envs.workers import WorkerGroup, worker_count
 from settings import Settings
 
@@ -28,7 +28,7 @@ class Outcome:
     rewards: np.ndarray
     terminals: np.ndarray
     finished: list[FinishedGame]
-    screen: np.ndarray | Exception | None  # Of env 0 while `filming`, or why it failed to draw.
+    screen: Screen  # Of env 0 while `filming`, or why it failed to draw.
 
 
 Group = EnvGroup | WorkerGroup
@@ -42,17 +42,14 @@ def open_group(settings: Settings) -> Group:
 
 class EnvBatch:
     def __init__(
-        self,
-        settings: Settings,
-        seeds: Callable[[int], np.random.SeedSequence],
-        group: Group | None = None,
+        self, settings: Settings, seeds: Callable[[int], np.random.SeedSequence], group: Group
     ) -> None:
         """`seeds(n)` is the stream for the nth time that all games are started afresh."""
         self._settings = settings
         self._seeds = seeds
         self._fresh_starts = 0
         count, self.workers = settings.num_envs, worker_count(settings)
-        self._group = group or open_group(settings)
+        self._group = group
         self.spec = self._group.spec
         self.filming = False
         self.states = np.zeros(
@@ -101,9 +98,6 @@ class EnvBatch:
             return str(reason)
         self.states, self.scores, self.lengths = state["states"], state["scores"], state["lengths"]
         return None
-
-    def close(self) -> None:
-        self._group.close()
 
     def _start_all(self) -> None:
         seeds = self._seeds(self._fresh_starts).spawn(len(self.states))

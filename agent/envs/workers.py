@@ -3,7 +3,6 @@
 import contextlib
 import multiprocessing
 import os
-import signal
 import sys
 import types
 from collections.abc import Iterator, Sequence
@@ -22,7 +21,7 @@ from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Screen, step_record
 from settings import RunError, Settings
 
-_STOP_SIGNALS = signals.named("SIGINT", "SIGTERM", "SIGHUP")
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
 def worker_count(settings: Settings) -> int:
@@ -52,7 +51,7 @@ class WorkerGroup:
             process = context.Process(target=_serve, args=(theirs, settings, shared, part))
             process.daemon = True
             # The block shields a worker until it has imported enough to ignore them.
-            with _clean_spawn(), signals.blocked(_STOP_SIGNALS):
+            with _clean_spawn(), signals.blocked(*_STOP_SIGNALS):
                 process.start()
             theirs.close()
             self._pipes.append(ours)
@@ -116,8 +115,7 @@ def _kill(processes: Sequence[BaseProcess]) -> None:
 def _serve(pipe: Connection, settings: Settings, shared: Any, part: slice) -> None:
     """Answers calls until the pipe closes, which it does however the trainer ends."""
     # Signals sent to the whole group are for the trainer, which needs us to make its last save.
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)
+    signals.ignore(*_STOP_SIGNALS)
     group = EnvGroup(settings, part.stop - part.start)
     group.steps = np.frombuffer(memoryview(shared), step_record(group.spec))[part]
     with contextlib.suppress(EOFError, OSError):

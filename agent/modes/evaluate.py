@@ -28,13 +28,14 @@ def evaluate(options: Options, given: dict[str, Any]) -> dict[str, Any]:
         path /= found.output.evaluation_file.name
     count, protocol = given.get("episodes") or DEFAULT_GAMES, games.protocol(found.settings)
     console.say(f"Evaluating {found.source.root} at step {found.step:,}")
-    console.say("Protocol: " + ", ".join(f"{name} {value}" for name, value in protocol.items()))
+    console.say(f"Protocol: {console.listing(protocol)}")
 
     with contextlib.closing(trained.Policy(found)) as policy:
         played = games.play_games(found.settings, policy.q_values, count)
         finished = sorted((game for game in played if game.over), key=lambda game: game.index)
     scores = [game.score for game in finished]
     mean, interval = statistics.fmean(scores), mean_interval(scores)
+    cut_off = sum(game.truncated for game in finished)
     game = ids.game_of(found.settings.env)
     normalized = human_normalized(game, mean) if ids.parse(found.settings.env).rom else None
     result = {
@@ -47,13 +48,13 @@ def evaluate(options: Options, given: dict[str, Any]) -> dict[str, Any]:
         "human_normalized": normalized,
         "scores": scores,
         "lengths": [game.length for game in finished],
-        "truncated": sum(game.truncated for game in finished),
+        "truncated": cut_off,
         "protocol": protocol,
     }
 
     console.say("Scores: " + " ".join(f"{score:g}" for score in scores))
     spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
-    console.say(f"Mean: {mean:.2f}{spread} over {count} games, {result['truncated']} cut off")
+    console.say(f"Mean: {mean:.2f}{spread} over {console.count(count, 'game')}, {cut_off} cut off")
     if normalized is not None:
         console.say(f"Human-normalised: {normalized:.3f} (random is 0, human is 1)")
     files.write_json(path, result)

@@ -10,7 +10,7 @@ from agent.envs import ids
 from agent.envs.base import EnvSpec
 from agent.envs.factory import env_spec
 from agent.legacy import conversion, profiles, structure
-from agent.modes.plan import new_settings
+from agent.modes.new_settings import new_settings
 from settings import Options, Settings, UsageError, show
 from utils import console, files, foreign_checkpoint, run_record
 from utils.layout import RunFolder, user_path

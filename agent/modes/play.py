@@ -32,13 +32,13 @@ def run(options: Options, given: dict[str, Any]) -> int:
     with contextlib.closing(trained.Policy(found, options.saliency)) as policy:
         if options.saliency and not policy.spec.is_image:
             raise UsageError(f"--saliency needs images, and {found.settings.env} gives vectors")
-        rules = ", ".join(
-            f"{name} {value}" for name, value in games.protocol(found.settings).items()
-        )
+        rules = console.listing(games.protocol(found.settings))
         console.say(f"Playing {found.source.root} at step {found.step:,}\nRules: {rules}")
         folder.mkdir(parents=True, exist_ok=True)
         scores = _play(policy, found, options, folder, count)
-    console.say(f"Mean score: {statistics.fmean(scores):.2f} over {len(scores)} games")
+    console.say(
+        f"Mean score: {statistics.fmean(scores):.2f} over {console.count(len(scores), 'game')}"
+    )
     return 0
 
 

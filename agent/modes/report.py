@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.envs import ids
-from agent.modes.selection import differences
+from agent.modes.selection import ruling_out
 from settings import Options, UsageError
 from utils import console
 from utils.layout import user_path
@@ -26,7 +26,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
         run
         for run in runs
         if options.run_name in ("", run.name.rpartition("/")[2])
-        and not differences(run.settings, given)
+        and not ruling_out(run.settings, given)
     ]
     if not runs:
         raise UsageError(f"there is no readable run in {home}" + " with those flags" * bool(given))
@@ -39,4 +39,4 @@ def publish(options: Options, home: Path, runs: list[Run], notes: list[tuple[str
     if page.suffix.lower() not in (".html", ".htm"):
         page /= "index.html"
     write_report(page, runs, notes, ids.rom_of)
-    console.say(f"Wrote a report on {len(runs)} runs: {page}")
+    console.say(f"Wrote a report on {console.count(len(runs), 'run')}: {page}")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from settings import Settings
+from utils import console
 
 
 def why_finished(settings: Settings, step: int, games: int, means: Sequence[float]) -> str | None:
@@ -16,7 +17,7 @@ def why_finished(settings: Settings, step: int, games: int, means: Sequence[floa
     ):
         return "its score has stopped rising; a larger --patience extends it"
     if settings.episodes and games >= settings.episodes:
-        return f"it has played {games:,} games; a larger --episodes extends it"
+        return f"it has played {console.count(games, 'game')}; a larger --episodes extends it"
     if step >= settings.steps:
         return "a larger --steps extends it"
     return None

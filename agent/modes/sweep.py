@@ -6,7 +6,7 @@ from typing import Any
 from agent.modes import report
 from agent.modes.study import cluster
 from agent.modes.study.grid import make_trials
-from agent.modes.study.schedule import Progress, run_trials
+from agent.modes.study.schedule import TrialProgress, run_trials
 from settings import Options, Settings
 from utils import console, machine
 from utils.layout import user_path
@@ -16,7 +16,7 @@ from utils.trial_table import TrialTable, print_table, print_trials
 
 
 def run(options: Options, given: dict[str, Any]) -> int:
-    trials = [Progress(trial) for trial in make_trials(options, given)]
+    trials = [TrialProgress(trial) for trial in make_trials(options, given)]
     for warning in dict.fromkeys(text for t in trials for text in t.trial.plan.warnings):
         console.warn(warning)
     if options.dry_run:
@@ -24,7 +24,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
         return 0
 
     done = sum(t.state == "done" for t in trials)
-    console.say(f"{len(trials)} trials, {done} of them already done")
+    console.say(f"{console.count(len(trials), 'trial')}, {done} of them already done")
     signal = _run_on_ray(trials, options, given) if done < len(trials) else None
 
     print_trials([t.row() for t in trials])
@@ -39,7 +39,9 @@ def run(options: Options, given: dict[str, Any]) -> int:
     return 1 if failed else 0
 
 
-def _run_on_ray(trials: Sequence[Progress], options: Options, given: dict[str, Any]) -> int | None:
+def _run_on_ray(
+    trials: Sequence[TrialProgress], options: Options, given: dict[str, Any]
+) -> int | None:
     """Returns the signal that stopped it, if one did."""
     with cluster.connect(options) as nodes:
         nodes.check_fit([t.trial for t in trials if t.state != "done"])
@@ -53,7 +55,7 @@ def _run_on_ray(trials: Sequence[Progress], options: Options, given: dict[str, A
     return stop.signal
 
 
-def _list_needs(trials: Sequence[Progress]) -> None:
+def _list_needs(trials: Sequence[TrialProgress]) -> None:
     rows = [
         [
             t.trial.label,
@@ -69,12 +71,12 @@ def _list_needs(trials: Sequence[Progress]) -> None:
     memory = max(t.trial.memory_bytes for t in trials) / 1e9
     disk = sum(t.trial.disk_bytes for t in trials) / 1e9
     console.say(
-        f"{len(trials)} trials need up to {memory:,.2f} GB of memory each, and up to "
+        f"{console.count(len(trials), 'trial')}: up to {memory:,.2f} GB of memory each, and up to "
         f"{disk:,.2f} GB of disk in all. Nothing was started."
     )
 
 
-def _write_report(options: Options, trials: Sequence[Progress]) -> None:
+def _write_report(options: Options, trials: Sequence[TrialProgress]) -> None:
     started = [t.trial.plan.folder for t in trials if t.trial.plan.folder.settings_file.exists()]
     home = user_path(options.data_dir)
     runs, notes = read_runs(home, started)

@@ -8,11 +8,13 @@ from typing import Any
 
 import filelock
 
+from agent import footprint
 from agent.envs import ids
+from agent.envs.base import EnvSpec
 from agent.envs.batch import open_group
-from agent.modes.plan import Plan, check_memory, plan_training
+from agent.modes.plan import Plan, plan_training
 from agent.modes.stopping import why_finished
-from settings import Options, UsageError
+from settings import Options, Settings, UsageError
 from utils import console, machine, run_record
 from utils.layout import RunFolder
 from utils.play_checkpoints import PlayCheckpoints
@@ -42,7 +44,7 @@ def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result
     with StopRequest(options.max_minutes, spent) as stop:
         plan = plan_training(options, given)
         if plan.is_new:  # Before the lock, which makes the folder.
-            check_memory(plan.record.settings, plan.spec)
+            _check_memory(plan.record.settings, plan.spec)
         with _locked(plan.folder):
             if plan.is_new == plan.folder.settings_file.exists() and not plan.copy_from:
                 plan = plan_training(options, given)  # Another trainer made it meanwhile.
@@ -63,13 +65,31 @@ def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result
 
 def _load_and_train(plan: Plan, options: Options, stop: StopRequest) -> None:
     settings = plan.record.settings
-    check_memory(settings, plan.spec)
+    _check_memory(settings, plan.spec)
     # The games first, so that their workers start up while TensorFlow does.
     with contextlib.closing(open_group(settings)) as games:
         load_tensorflow(bool(settings.onednn))
         from agent.modes.training_run import train_until_stopped
 
         train_until_stopped(plan, games, options, stop)
+
+
+def _check_memory(settings: Settings, spec: EnvSpec) -> None:
+    needed, store = footprint.memory_bytes(settings, spec), footprint.store_bytes(settings, spec)
+    available = machine.available_memory()
+    if needed <= available:
+        return
+    if store < needed / 2:
+        way_out = "lower --batch_size or use a smaller network"
+    elif not settings.uses_replay:
+        way_out = "lower --num_envs or --rollout_steps"
+    else:
+        compressible = spec.is_image and not settings.compress_replay
+        way_out = "lower --replay_size" + " or add --compress_replay" * compressible
+    raise UsageError(
+        f"this run needs {needed / 1e9:,.1f} GB of memory ({store / 1e9:,.1f} GB of it "
+        f"for the replay) and {available / 1e9:,.1f} GB is available; {way_out}"
+    )
 
 
 @contextlib.contextmanager
@@ -126,6 +146,6 @@ def _describe(plan: Plan) -> None:
     console.say(f"Game:     {game}, {plan.spec.num_actions} actions")
     console.say(f"Agent:    {variant}; {shape} -> {s.layers}")
     console.say(
-        f"Learning: preset {s.preset}, {s.steps:,} steps, {s.num_envs} envs, batch {s.batch_size} "
-        f"{data}, {s.optimizer} {s.learning_rate:g}"
+        f"Learning: preset {s.preset}, {s.steps:,} steps, {console.count(s.num_envs, 'env')}, "
+        f"batch {s.batch_size} {data}, {s.optimizer} {s.learning_rate:g}"
     )

@@ -11,10 +11,10 @@ from agent import games
 from agent.envs.factory import env_spec
 from agent.envs.gymnasium_view import GymnasiumView
 from agent.envs.user_module import check_named_by_run
-from agent.modes.selection import differences
-from settings import SPECS, Evaluation, Options, Settings, UsageError
+from agent.modes.selection import ruling_out
+from settings import SPECS, Evaluation, Options, Settings, UsageError, show
 from utils import layout, machine
-from utils.layout import RunFolder, user_path
+from utils.layout import RunFolder
 from utils.play_checkpoints import PlayCheckpoints
 from utils.run_record import RunRecord
 from utils.run_search import latest_run
@@ -41,8 +41,9 @@ def find(options: Options, given: dict[str, Any]) -> TrainedRun:
             raise UsageError(f"--checkpoint={which!r} is not latest, best or a step") from None
     source, output = _folders(options, given)
     saved = RunRecord.read(source).settings
-    if others := differences(saved, given):
-        raise UsageError(f"{source.root} has {', '.join(others)}, not what was asked for")
+    if names := ruling_out(saved, given):
+        others = ", ".join(f"--{name}={show(getattr(saved, name))}" for name in names)
+        raise UsageError(f"{source.root} has {others}, not what was asked for")
     if "env" not in given:
         check_named_by_run(saved.env, source.root)
     changes = {name: value for name, value in given.items() if SPECS[name].group is Evaluation}
@@ -104,7 +105,7 @@ class Policy:
 
 
 def _folders(options: Options, given: dict[str, Any]) -> tuple[RunFolder, RunFolder]:
-    roots = [user_path(root) for root in (options.data_dir, options.in_dir) if root]
+    roots = layout.data_roots(options)
     if options.pretrained:
         if options.run_dir:
             raise UsageError("--pretrained and --run_dir each name a run; give one")
@@ -119,7 +120,7 @@ def _folders(options: Options, given: dict[str, Any]) -> tuple[RunFolder, RunFol
     else:
 
         def matches(root: Path, settings: Settings) -> bool:
-            return options.run_name in ("", root.name) and not differences(settings, given)
+            return options.run_name in ("", root.name) and not ruling_out(settings, given)
 
         source = latest_run(roots, matches)
     relatives = (layout.path_within(source.root, root) for root in reversed(roots))

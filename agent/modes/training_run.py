@@ -7,20 +7,13 @@ from tensorflow.compat import v1
 
 from agent import build, schedules
 from agent.envs.batch import EnvBatch, Group
-from agent.graph.acting import play_variables
-from agent.modes import warm_start
+from agent.modes.first_weights import set_first_weights
 from agent.modes.plan import Plan
 from agent.modes.stopping import why_finished
-from agent.modes.watchers.curves import Curves
-from agent.modes.watchers.filming import Filming
-from agent.modes.watchers.game_log import GameLog
-from agent.modes.watchers.judge import Judge
-from agent.modes.watchers.traces import write_traces
-from agent.policy import GreedyPolicy
-from settings import Options, RunError, UsageError
+from agent.modes.watchers.everyone import Watchers
+from settings import Options, RunError
 from utils import console, run_record
 from utils.progress import Progress
-from utils.saver import assign, read_tensors
 from utils.stop_request import StopRequest
 from utils.train_checkpoints import Checkpoint
 from utils.utility import Utility
@@ -57,10 +50,8 @@ class TrainingRun:
         self.utility = Utility(plan.folder, plan.record.run_id)
         self.graph = build.make_training_graph(settings, envs.spec)
         self.loop = build.make_loop(settings, envs, session, self.graph)
-        self.game_log = GameLog(settings, self.loop, session, plan.folder)
-        self.curves = Curves(settings, self.loop, session, self.graph)
-        self.judge = Judge(settings, GreedyPolicy(session, self.graph.acting), plan.folder)
-        self.filming = Filming(settings, self.loop, self.utility.monitor_dirs["train"])
+        self.watchers = Watchers(settings, self.loop, session, self.graph, self.utility)
+        self.judge = self.watchers.judge
         self.utility.build_savers(self.graph.acting.variables)
         initialise = v1.global_variables_initializer()
         session.graph.finalize()
@@ -74,7 +65,9 @@ class TrainingRun:
         checkpoints = self.utility.train_checkpoints
         self.checkpoint = checkpoint = checkpoints.load()
         if not checkpoint:
-            self._first_weights()
+            set_first_weights(
+                self.settings, self.utility, self.session, self.graph, self.loop.learner
+            )
             return
         self.utility.train_saver.restore(self.session, checkpoint.weights)
         if reset_replay and not checkpoints.forget_replay_if_damaged():
@@ -83,9 +76,7 @@ class TrainingRun:
         self._unsaved = reset_replay
         chunks = None if reset_replay else checkpoints.read_replay()
         reason = self.loop.set_state(checkpoint.state["loop"], chunks)
-        self.game_log.set_state(checkpoint.state["game_log"], new_games=bool(reason))
-        self.curves.set_state(checkpoint.state["curves"])
-        self.judge.set_state(checkpoint.state["judge"])
+        self.watchers.set_state(checkpoint.state, new_games=bool(reason))
         self.saved_step = checkpoint.step
         console.say(
             f"Resuming at step {checkpoint.step:,}" + " with an empty replay" * reset_replay
@@ -95,11 +86,7 @@ class TrainingRun:
 
     def start_writing(self) -> None:
         self.plan.record.write(self.plan.folder)
-        self.writer = self.utility.start_training(self.session, self.checkpoint)
-        self.game_log.start(self.writer)
-        self.curves.start(self.writer)
-        self.judge.start(self.writer)
-        self.filming.start()
+        self.watchers.start(self.utility.start_training(self.session, self.checkpoint))
         if self.checkpoint:
             self.utility.save_play_weights(self.session, self.loop.step, self.judge.best_step)
         self.checkpoint = None  # Its weights are not worth holding in memory.
@@ -116,20 +103,10 @@ class TrainingRun:
                 outcome = loop.run_round()
                 self._unsaved = True
                 with loop.stopwatch("logging"):
-                    self.game_log.after_round(outcome)
-                    self.curves.after_round()
-                    self.filming.after_round(outcome)
-                    write_traces(loop, self.session, self.writer, self.plan.folder.traces)
-                    epsilon = schedules.epsilon(settings, loop.step)
-                    progress.update(loop.step, self.game_log.average, epsilon, stop.seconds_left())
-                    if time.monotonic() - self._status_at >= _STATUS_SECONDS:
-                        self.write_status("running")
+                    self.watchers.after_round(outcome)
+                    self._show_progress(progress, stop)
                 self._evaluate_if_due(stop)
-                if (
-                    schedules.crossings(settings.checkpoint_steps, step, loop.step)
-                    or schedules.crossings(settings.save_model_freq, games, loop.games)
-                    or self._clock_says_save()
-                ):
+                if self._counts_say_save(step, games) or self._clock_says_save():
                     self.save()
         self.save()
         self._conclude(loop.step - first_step, time.monotonic() - started)
@@ -140,53 +117,23 @@ class TrainingRun:
             return
         with loop.stopwatch("saving"):
             loop.learner.updater.check_finite()
-            self.game_log.log.sync()
-            self.judge.log.sync()
-            state = {
-                "loop": loop.get_state(),
-                "game_log": self.game_log.get_state(),
-                "curves": self.curves.get_state(),
-                "judge": self.judge.get_state(),
-            }
+            self.watchers.sync_logs()
+            state = {"loop": loop.get_state()} | self.watchers.get_state()
             chunks = loop.learner.store.chunks()
             self.utility.save(self.session, loop.step, state, chunks, self.judge.best_step)
             self.saved_step, self._saved_at, self._unsaved = loop.step, time.monotonic(), False
             self.write_status("running")
 
     def write_status(self, state: str, **details: object) -> None:
-        loop = self.loop
-        details |= dict(
-            saved_step=self.saved_step, episodes=loop.games, score=self.game_log.average
-        )
+        loop, score = self.loop, self.watchers.game_log.average
+        details |= dict(saved_step=self.saved_step, episodes=loop.games, score=score)
         run_record.write_status(self.plan.folder, state, loop.step, **details)
         self._status_at = time.monotonic()
 
     def close(self) -> None:
-        self.filming.close()
+        self.watchers.close()
         self.loop.close()
         self.utility.close()
-
-    def _first_weights(self) -> None:
-        """Random ones stay, unless the run was imported or has --init_from."""
-        play_steps = self.utility.play_checkpoints.steps_on_disk()
-        if any(play_steps) or run_record.read_status(self.plan.folder).get("saved_step"):
-            raise UsageError(
-                f"the checkpoints in {self.utility.train_dir} are gone, so this run cannot "
-                "continue; put them back, or give a new --run_name"
-            )
-        variables = play_variables(self.graph.inputs, self.graph.online)
-        if play_steps:  # Only an import writes play weights at step 0.
-            values = read_tensors(self.utility.play_checkpoints.load("0")[1])
-        elif self.settings.init_from:
-            source, weights = warm_start.read_source(self.settings)
-            shapes = {name: tuple(variable.shape) for name, variable in variables.items()}
-            values = warm_start.choose(self.settings, source, read_tensors(weights), shapes)
-        else:
-            return
-        assign(self.session, variables, values)
-        self.session.run(self.graph.copy_online)
-        if "mean_state" in values:
-            self.loop.learner.keep_mean_frame()
 
     def _evaluate_if_due(self, stop: StopRequest) -> None:
         if not self.judge.is_due(self.loop.step):
@@ -202,6 +149,18 @@ class TrainingRun:
             self._unsaved |= self.judge.evaluate(self.loop.step, keep_going)
         if self.judge.best_step == self.loop.step:
             self.save()
+
+    def _show_progress(self, progress: Progress, stop: StopRequest) -> None:
+        step, score = self.loop.step, self.watchers.game_log.average
+        progress.update(step, score, schedules.epsilon(self.settings, step), stop.seconds_left())
+        if time.monotonic() - self._status_at >= _STATUS_SECONDS:
+            self.write_status("running")
+
+    def _counts_say_save(self, step_before: int, games_before: int) -> bool:
+        return bool(
+            schedules.crossings(self.settings.checkpoint_steps, step_before, self.loop.step)
+            or schedules.crossings(self.settings.save_model_freq, games_before, self.loop.games)
+        )
 
     def _clock_says_save(self) -> bool:
         return 0 < self.settings.checkpoint_seconds <= time.monotonic() - self._saved_at
@@ -219,8 +178,8 @@ class TrainingRun:
             overlap = " (the emulator overlaps learning)" * (self.loop.envs.workers > 0)
             console.say(f"{steps:,} steps in {seconds:.1f} s, {steps / seconds:,.0f} steps/s")
             console.say(f"Seconds: {split}{overlap}")
-        if self.game_log.average is not None:
-            console.say(f"Recent training score: {self.game_log.average:.1f}")
+        if (score := self.watchers.game_log.average) is not None:
+            console.say(f"Recent training score: {score:.1f}")
         if reason:
             console.say(f"Finished at step {step:,}: {reason}.")
         else:

@@ -37,17 +37,25 @@ def running_average(scores: np.ndarray) -> np.ndarray:
 
 
 def curve(runs: Sequence[Run], by_time: bool) -> Curve:
-    """No run is extended past its own first and last game."""
-    xs = [run.seconds / 60 if by_time else run.steps for run in runs]
+    """No run is extended before its first game or past the step that it reached."""
+    xs, averages = zip(*(_points(run, by_time) for run in runs), strict=True)
     grid = np.linspace(min(x[0] for x in xs), max(x[-1] for x in xs), _POINTS)
     values = np.array([
-        np.interp(grid, x, running_average(run.scores), left=np.nan, right=np.nan)
-        for x, run in zip(xs, runs, strict=True)
+        np.interp(grid, x, average, left=np.nan, right=np.nan)
+        for x, average in zip(xs, averages, strict=True)
     ])  # fmt: skip
     seeds = np.isfinite(values).sum(axis=0)
     values = values[:, seeds > 0]
     low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
     return Curve(grid[seeds > 0], np.nanmean(values, axis=0), low, high, seeds[seeds > 0])
+
+
+def _points(run: Run, by_time: bool) -> tuple[np.ndarray, np.ndarray]:
+    averages = running_average(run.scores)
+    if by_time:
+        return run.seconds / 60, averages
+    # The average stands until the run's last step, so seeds with one budget end together.
+    return np.append(run.steps, max(run.step, run.steps[-1])), np.append(averages, averages[-1])
 
 
 def learning_curves(title: str, groups: Sequence[tuple[str, Sequence[Run]]]) -> bytes:

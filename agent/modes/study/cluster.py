@@ -21,6 +21,9 @@ from utils.layout import user_path
 
 _ROOT = Path(__file__).resolve().parents[3]
 _CONNECT_SECONDS, _PROBE_SECONDS = 5, 120
+# Ray speaks gRPC, which opens with an exchange of HTTP/2 settings frames (RFC 9113, section 3.4).
+_HTTP2_SETTINGS_TYPE = b"\x04"
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes(3) + _HTTP2_SETTINGS_TYPE + bytes(5)
 
 
 @contextlib.contextmanager
@@ -145,11 +148,7 @@ class Cluster:
 def _joined(ray: Any, address: str) -> Iterator[None]:
     try:
         if address != "auto":
-            # Ray itself would go on knocking for many minutes.
-            parts = urlsplit(address if "://" in address else f"//{address}")
-            if not parts.hostname or not parts.port:
-                raise ValueError("it is neither HOST:PORT nor auto")
-            socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+            _knock(address)
         ray.init(address=address, **QUIET)
     except (OSError, ValueError, RuntimeError, ImportError) as error:
         raise UsageError(f"cannot join --ray_address={address[:100]}: {error}") from None
@@ -157,6 +156,20 @@ def _joined(ray: Any, address: str) -> Iterator[None]:
         yield
     finally:
         ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """At a closed or wrong port, such as the dashboard's, Ray would retry for many minutes."""
+    parts = urlsplit(address if "://" in address else f"//{address}")
+    if not parts.hostname or not parts.port:
+        raise ValueError("it is neither HOST:PORT nor auto")
+    with socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS) as connection:
+        if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):
+            return
+        connection.sendall(_HTTP2_GREETING)
+        with connection.makefile("rb") as reply:
+            if reply.read(4)[3:] != _HTTP2_SETTINGS_TYPE:
+                raise ValueError("that port is not Ray's; give the address that `ray start` prints")
 
 
 def _zipped_code() -> bytes:

@@ -9,7 +9,8 @@ from typing import Any
 
 from agent import footprint
 from agent.envs.workers import worker_count
-from agent.modes.plan import NoEarlierRun, Plan, new_settings, plan_training
+from agent.modes.new_settings import new_settings
+from agent.modes.plan import NoEarlierRun, Plan, plan_training
 from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
 from utils import layout
 from utils.reference_scores import SUITES

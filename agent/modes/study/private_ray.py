@@ -45,7 +45,7 @@ def private_ray(ray: Any) -> Iterator[None]:
     others = set(psutil.Process().children(recursive=True))
     try:
         # Ray's processes inherit the block, and so outlast a group signal while trials save.
-        with without_api_server(), signals.blocked(signals.named("SIGTERM", "SIGHUP")):
+        with without_api_server(), signals.blocked("SIGTERM", "SIGHUP"):
             ray.init(
                 address="local",
                 num_cpus=machine.cpu_count(),

@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.25
 
 
 @dataclass
-class Progress:
+class TrialProgress:
     """One trial's way through the sweep."""
 
     trial: Trial
@@ -76,7 +76,7 @@ class Progress:
 
 
 def run_trials(
-    trials: Sequence[Progress], cluster: Cluster, retries: int, stop: StopRequest
+    trials: Sequence[TrialProgress], cluster: Cluster, retries: int, stop: StopRequest
 ) -> Iterator[None]:
     """Yields after each look at the trials."""
     while True:

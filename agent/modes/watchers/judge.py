@@ -51,7 +51,8 @@ class Judge:
         values = {f"evaluation/{name}": value for name, value in row.items()}
         self._writer.add_summary(self._scalars.run(self._policy.session, values), step)
         if settings.log_console:
-            console.say(f"evaluation at step {step:,}: {row['mean']:.1f} over {len(scores)} games")
+            played = console.count(len(scores), "game")
+            console.say(f"evaluation at step {step:,}: {row['mean']:.1f} over {played}")
         return True
 
     def get_state(self) -> dict[str, Any]:
