@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -21,8 +22,13 @@ STEPS = 1_000_000
 FLAGS = ("--preset=dopamine", "--env=ALE/Breakout-v5", "--num_envs=16", f"--steps={STEPS}")
 # Dopamine reports the mean score of the training games in each 250k steps.
 SPAN, PLOTTED_SPAN = 250_000, 25_000
-# google/dopamine, baselines/atari/data: "DQN (Adam + MSE in JAX)", the mean of 5 runs.
-PUBLISHED = {250_000: 1.8, 500_000: 6.5, 1_000_000: 18.9}
+# google/dopamine, baselines/atari/data: the five runs of "DQN (Adam + MSE in JAX)".
+PUBLISHED = {
+    250_000: (1.708, 1.753, 1.903, 1.744, 1.845),
+    500_000: (6.549, 6.584, 6.466, 6.634, 6.363),
+    750_000: (15.539, 15.226, 15.582, 15.037, 14.760),
+    1_000_000: (18.438, 20.039, 18.709, 18.741, 18.392),
+}
 
 Games = list[dict[str, float]]
 
@@ -57,10 +63,14 @@ def plot(spans: list[dict[str, Any]], finer: list[dict[str, Any]]) -> Figure:
     middles = [row["step"] - PLOTTED_SPAN / 2 for row in finer]
     score = panels["score"]
     score.plot(middles, [row["mean_score"] for row in finer], alpha=0.4, label="qarcade, per 25k")
-    ours = {row["step"]: row["mean_score"] for row in spans}
-    for means, colour, label in ((ours, "C0", "qarcade"), (PUBLISHED, "C1", "Dopamine, 5 runs")):
-        starts = [end - SPAN for end in means]
-        score.hlines(list(means.values()), starts, list(means), colour, label=f"{label}, per 250k")
+    ours = [(row["step"], row["mean_score"]) for row in spans]
+    theirs = [(end, mean) for end, runs in PUBLISHED.items() for mean in runs]
+    for points, colour, name, width in (
+        (theirs, "C1", "Dopamine's 5 runs", 1),
+        (ours, "C0", "qarcade", 2),
+    ):
+        ends, means = np.array(points).T
+        score.hlines(means, ends - SPAN, ends, colour, linewidth=width, label=f"{name}, per 250k")
     score.set(title="Sticky Breakout, --preset=dopamine", ylabel="mean training score")
     score.legend(loc="upper left")
     panels["memory"].plot([row["step"] for row in finer], [row["memory_mb"] / 1e3 for row in finer])
