@@ -89,6 +89,8 @@ def main(arguments: list[str] | None = None) -> int:
         return 0
     try:
         options, given = settings.split(parse_flags(arguments))
+        if unused := settings.unused_options(options):
+            console.warn(f"this command makes no use of --{', --'.join(unused)}")
         name = options.mode + "_" * keyword.iskeyword(options.mode)
         return int(importlib.import_module(f"agent.modes.{name}").run(options, given))
     except UsageError as error:

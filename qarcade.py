@@ -16,7 +16,7 @@ finally:
     del sys.path[0]
 
 if TYPE_CHECKING:
-    from agent.modes.trained import Policy
+    from agent.modes.player import Policy
     from utils.utility import Utility
 
 __all__ = [
@@ -43,10 +43,10 @@ def evaluate(run_dir: str | os.PathLike[str], **flags: Any) -> dict[str, Any]:
 
 
 def load_policy(run_dir: str | os.PathLike[str], checkpoint: str | int = "latest") -> "Policy":
-    from agent.modes import trained
+    from agent.modes import player, trained
 
     flags = {"run_dir": run_dir, "checkpoint": str(checkpoint)}
-    return trained.Policy(trained.find(*split(_plain(flags))))
+    return player.Policy(trained.find(*split(_plain(flags))))
 
 
 def __getattr__(name: str) -> Any:

@@ -31,10 +31,11 @@ def setting(
     unit: str = "",
     within: tuple[float, float] = (0, MAX_STEPS),
     choices: tuple[str, ...] = (),
+    modes: str = "",
 ) -> Any:
-    return dataclasses.field(
-        default=default, metadata={"help": help, "unit": unit, "within": within, "choices": choices}
-    )
+    """`modes` lists those that read it, if not all do."""
+    about = dict(help=help, unit=unit, within=within, choices=choices, modes=tuple(modes.split()))
+    return dataclasses.field(default=default, metadata=about)
 
 
 STEPS, GAMES = "agent steps", "games"
@@ -226,7 +227,7 @@ class Budget:
 
     steps: int = setting(50_000_000, "Stop at the round that reaches this", STEPS, POSITIVE)
     episodes: int | None = setting(
-        None, "Games to train, play or evaluate for; auto is no limit, 3 and 30", GAMES, (1, 10**9)
+        None, "Auto is no limit in training, 3 in play and 30 in evaluation", GAMES, (1, 10**9)
     )
     target_score: float | None = setting(
         None, "Stop once an evaluation's mean reaches this", within=(-1e12, 1e12)
@@ -301,7 +302,11 @@ class Options:
 
     mode: str = setting("train", "What to do", choices=MODES)
     max_minutes: float | None = setting(
-        None, "Pause training after this, start-up included", "minutes", (1e-6, 1e9)
+        None,
+        "Pause training after this, start-up included",
+        "minutes",
+        (1e-6, 1e9),
+        modes="train sweep",
     )
     data_dir: str = setting("./data", "Folder that holds the runs")
     log_dir: str = setting("", "Folder for the summaries, if not --data_dir")
@@ -309,33 +314,51 @@ class Options:
     floyd: bool = setting(False, "Job defaults: write to /output, no console progress")
     run_name: str = setting("", "Name of the run's folder, if not made from its settings")
     run_dir: str = setting("", "The run's folder itself")
-    out: str = setting("", "Where videos, results or an export go, if not the usual place")
-    reset_replay: bool = setting(False, "If the replay is damaged, resume without it and refill")
-    checkpoint: str = setting("latest", "Weights to use: latest, best or a step; or what to import")
+    out: str = setting(
+        "",
+        "Where videos, results or an export go, if not the usual place",
+        modes="play evaluate report export sweep",
+    )
+    reset_replay: bool = setting(
+        False, "If the replay is damaged, resume without it and refill", modes="train sweep"
+    )
+    checkpoint: str = setting(
+        "latest",
+        "Weights to use: latest, best or a step; or what to import",
+        modes="play evaluate export import",
+    )
     pretrained: bool = setting(False, "Use the Pong agent that ships with qarcade")
     format: str | None = setting(
-        None, "Export format; auto goes by --out", choices=("savedmodel", "onnx")
+        None, "Export format; auto goes by --out", choices=("savedmodel", "onnx"), modes="export"
     )
     source: str | None = setting(
         None,
         "Trainer that wrote an imported checkpoint; auto goes by its names",
         choices=("reinforcepy", "dopamine", "dennybritz", "nature"),
+        modes="import",
     )
     frame_order: str | None = setting(
-        None, "Which frame an imported stack begins with", choices=("oldest", "newest")
+        None,
+        "Which frame an imported stack begins with",
+        choices=("oldest", "newest"),
+        modes="import",
     )
     flatten_order: str | None = setting(
-        None, "How an imported network flattens its filters", choices=("hwc", "chw")
+        None, "How an imported network flattens its filters", choices=("hwc", "chw"), modes="import"
     )
-    render: bool = setting(False, "Show play live in a window")
-    overlay: bool = setting(False, "Draw Q values and the value over time beside the game")
-    saliency: bool = setting(False, "Tint the pixels that the chosen action's Q depends on")
-    gif: bool = setting(False, "Also write each played game's first 30 seconds as a GIF")
+    render: bool = setting(False, "Show play live in a window", modes="play")
+    overlay: bool = setting(False, "Draw Q and the value over time beside the game", modes="play")
+    saliency: bool = setting(False, "Tint the pixels that the best Q depends on", modes="play")
+    gif: bool = setting(False, "Also write each game's first 30 seconds as a GIF", modes="play")
     sweep: str = setting("", "A setting and its values, as in seed=0,1,2; repeat for a grid")
     dry_run: bool = setting(False, "List a sweep's trials and their needs, and start nothing")
     ray_address: str = setting("", "HOST:PORT, or auto, of a Ray cluster for the sweep to join")
-    trial_gpus: float = setting(0.0, "Share of a GPU that each trial takes", within=SHARE)
-    retries: int = setting(2, "Further attempts at a trial that gets nowhere", within=(0, 1000))
+    trial_gpus: float = setting(
+        0.0, "Share of a GPU that each trial takes", within=SHARE, modes="sweep"
+    )
+    retries: int = setting(
+        2, "Further attempts at a trial that gets nowhere", within=(0, 1000), modes="sweep"
+    )
 
     def __post_init__(self) -> None:
         _check_fields(self)
@@ -357,6 +380,7 @@ class Spec:
     unit: str
     within: tuple[float, float]
     choices: tuple[str, ...]
+    modes: tuple[str, ...]
 
 
 def _spec(group: type, field: "dataclasses.Field[Any]") -> Spec:
@@ -506,8 +530,19 @@ def unused_settings(s: Settings) -> list[str]:
         (s.head == "c51", "atoms v_min v_max"),
         (s.head in ("qr", "iqn"), "quantiles quantile_kappa"),
         (s.head == "iqn", "iqn_samples"),
+        (s.dueling, "split_streams"),
+        (s.lr_schedule != "constant", "lr_steps lr_final_share"),
+        (s.lr_schedule == "exponential", "lr_stairs"),
+        (s.optimizer == "rmsprop", "rmsprop_decay"),
     ]
     return [name for used, names in uses if not used for name in names.split()]
+
+
+def unused_options(options: Options) -> list[str]:
+    """Those that this command ignores. They are allowed, so that modes can share a flagfile."""
+    given = [name for name, value in vars(options).items() if value != SPECS[name].default]
+    unused = [name for name in given if options.mode not in (SPECS[name].modes or MODES)]
+    return unused + ["run_name"] * bool(options.run_name and options.run_dir)
 
 
 def split(given: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
@@ -542,6 +577,11 @@ class Layer:
     stride: int = 1
     padding: str = "valid"
     activation: str = "relu"
+
+    @property
+    def kind(self) -> str:
+        """Also the stem of its variables' names in a checkpoint."""
+        return "conv" if self.kernel else "dense"
 
     def output_side(self, side: int) -> int:
         return -((side if self.padding == "same" else side - self.kernel + 1) // -self.stride)

@@ -6,13 +6,16 @@ import tensorflow as tf
 from tensorflow.compat import v1
 
 from agent import seeds
+from agent.batches import ReplayBatches, RolloutBatches
 from agent.envs.base import EnvSpec
 from agent.envs.batch import EnvBatch, Group
 from agent.footprint import network_size, store_capacity
 from agent.graph.acting import ActingGraph
 from agent.graph.training import TrainingGraph
-from agent.learners import Learner, ReplayLearner, RolloutLearner
+from agent.learner import Learner
 from agent.loop import Loop
+from agent.memory.replay import PrioritizedReplay, UniformReplay
+from agent.memory.rollout import Rollout
 from agent.memory.store import FrameStore
 from agent.policy import Explorer
 from agent.updater import Updater
@@ -68,10 +71,12 @@ def make_loop(
         settings.compress_replay,
     )
     explorer = Explorer(session, graph, settings, spec.num_actions)
-    updater = Updater(session, graph, settings)
-    learner: Learner
+    rng = seeds.generator(settings.seed, seeds.Stream.LEARNING)
+    batches: ReplayBatches | RolloutBatches
     if settings.uses_replay:
-        learner = ReplayLearner(store, updater, settings)
+        replay = PrioritizedReplay if settings.per else UniformReplay
+        batches = ReplayBatches(replay(store, settings, rng), settings)
     else:
-        learner = RolloutLearner(store, updater, explorer, settings)
+        batches = RolloutBatches(Rollout(store, settings, rng), explorer, settings)
+    learner = Learner(store, batches, Updater(session, graph, settings), rng, settings)
     return Loop(envs, explorer, learner, overlap=envs.workers > 0)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from agent.envs.batch import EnvBatch, Outcome
-from agent.learners import Learner
+from agent.learner import Learner
 from agent.memory.store import Chunk
 from agent.policy import Explorer
 from agent.stopwatch import Stopwatch

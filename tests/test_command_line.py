@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 
 import main
 from settings import UsageError
-from tests.helpers import CARTPOLE, ROOT
+from tests.helpers import CARTPOLE, ROOT, finish, start
 from utils import machine
 
 
@@ -144,3 +145,39 @@ def test_a_containers_limits_count(cli, tmp_path, monkeypatch, own, limits):
 def test_an_unusable_data_folder_is_named(cli):
     cli.data_dir.write_text("a file")
     assert "cannot write to" in cli.refused(CARTPOLE)
+
+
+@pytest.mark.parametrize(
+    ("flags", "warning"),
+    [
+        ("--checkpoint=best --gif", "this command makes no use of --checkpoint, --gif"),
+        ("--crop=0:9,0:9 --noop_max=3", "this env makes no use of --crop, --noop_max"),
+        ("--lr_schedule=constant --lr_steps=9", "this variant makes no use of --lr_steps"),
+    ],
+)
+def test_a_flag_that_does_nothing_is_named(cli, flags, warning):
+    assert cli.ok(CARTPOLE, "--steps=8", flags).err == f"warning: {warning}\n"
+
+
+def test_evaluation_checks_its_flags_before_it_plays(cli, tmp_path):
+    cli.train(CARTPOLE, "--steps=8")
+    assert "give --episodes" in cli.ok("--mode=evaluate --eval_episodes=2").err
+    (tmp_path / "results.txt").write_text("mine")
+    result = cli(f"--mode=evaluate --out={tmp_path}/results.txt")
+    assert (result.status, result.out) == (2, "") and "cannot write" in result.err
+
+
+def test_an_env_module_that_has_one_of_our_names_is_named_as_the_cause(cli, tmp_path, monkeypatch):
+    (tmp_path / "utils.py").touch()
+    monkeypatch.chdir(tmp_path)
+    assert "please rename yours" in cli.refused("--env=utils:Mine-v0")
+
+
+def test_a_closed_pipe_leaves_the_exit_status_alone():
+    reader, writer = os.pipe()
+    os.close(reader)
+    buffered = os.environ | {"PYTHONUNBUFFERED": ""}
+    process = start("--help", stdout=writer, env=buffered)
+    os.close(writer)
+    result = finish(process)
+    assert (result.status, result.err) == (0, "")

@@ -1,5 +1,6 @@
 """Agents leaving a run: export, the Python API, warm starts and the shipped agent."""
 
+import os
 import re
 import subprocess
 import sys
@@ -10,7 +11,16 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import qarcade
-from tests.helpers import CARTPOLE, PONG, ROOT, all_variables, play_variables, read_csv, read_json
+from tests.helpers import (
+    CARTPOLE,
+    PONG,
+    ROOT,
+    all_variables,
+    play_variables,
+    read_csv,
+    read_json,
+    snapshot,
+)
 
 WITHOUT_OUR_CODE = """
 import pathlib, numpy as np, onnxruntime, tensorflow as tf
@@ -62,6 +72,14 @@ def test_every_head_gives_our_q_values_in_a_process_without_our_code(cli, tmp_pa
     cli.ok(f"--mode=export --out={folder}/saved")
 
 
+def test_a_ram_agents_description_says_that_the_caller_scales(cli, tmp_path):
+    run = cli.train(CARTPOLE, "--env=Pong-ram-v4 --num_envs=1 --steps=2")
+    cli.ok(f"--mode=export --out={tmp_path}/ram")
+    assert "divide the RAM's bytes by 255" in (tmp_path / "ram/qarcade.json").read_text()
+    env = qarcade.load_policy(run).make_env()
+    np.testing.assert_allclose(env.reset()[0] * 255, env._env.ale.getRAM(), atol=1e-4)
+
+
 def test_the_docs_example_runs(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S):
@@ -80,16 +98,22 @@ def test_a_policy_takes_our_states_and_gymnasiums_own_stacks():
         observation, reward, *_ = env.step(policy(observation))
         score += reward
     assert score >= 3
-    with pytest.raises(qarcade.UsageError, match="make_env"):
-        policy(np.zeros((210, 160, 3), np.uint8))
+    states = np.moveaxis(observation, 0, -1)[None]
+    for floats in (states / np.float32(255), states.astype(float)):
+        np.testing.assert_array_equal(policy.q_values(floats), policy.q_values(states))
+    for wrong in (np.zeros((210, 160, 3), np.uint8), np.zeros(4)):
+        with pytest.raises(qarcade.UsageError, match="make_env"):
+            policy(wrong)
 
 
 def test_the_shipped_agent_wins_and_writes_only_to_the_data_folder(cli):
-    before = set(qarcade.PRETRAINED.rglob("*"))
+    before = snapshot(qarcade.PRETRAINED)
     cli.ok("--mode=play --pretrained --eval_max_frames=2000")
     (game,) = read_csv(cli.data_dir / "pretrained/play.csv")
     assert float(game["score"]) >= 3 and list(cli.data_dir.rglob("*.mp4"))
-    assert set(qarcade.PRETRAINED.rglob("*")) == before
+    qarcade.evaluate(qarcade.PRETRAINED, data_dir=cli.data_dir, episodes=1, eval_max_frames=40)
+    assert read_json(cli.data_dir / "pretrained/evaluation.json")["episodes"] == 1
+    assert snapshot(qarcade.PRETRAINED) == before
 
 
 def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
@@ -102,7 +126,9 @@ def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
         np.testing.assert_array_equal(ours["target/conv1/kernel"], ours["online/conv1/kernel"])
         return {name for name in theirs if np.array_equal(ours[name], theirs[name])}
 
-    assert taken(cli.train(*flags)) == theirs.keys()
+    first = cli.train(*flags)
+    assert taken(first) == theirs.keys()
+    assert cli.train(*flags, f"--init_from={os.path.relpath(source)}/") == first
     convs = {"mean_state", "online/conv1/kernel", "online/conv1/bias"}
     assert taken(cli.train(*flags, "--init_pattern=conv")) == convs
     result = cli.ok(*flags, "--env=Breakout --run_name=b")

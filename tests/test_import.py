@@ -88,6 +88,12 @@ def test_profiles_are_detected_and_give_their_sources_q(
     assert (saved["env"], saved["crop"]) == rules
 
 
+def test_a_preset_leaves_an_imported_agents_frames_alone(cli, tmp_path):
+    weights = slim("Online")
+    run, _ = imported(cli, save(tmp_path / "model", weights), "--preset=fast")
+    assert_q(run, lambda x: forward(weights, x, [f"Online/{name}" for name in SLIM], same=True))
+
+
 @pytest.mark.parametrize("split", [False, True])
 def test_dueling_streams_and_other_orders_and_strides(cli, tmp_path, split):
     weights = torso() | layer("net/hidden", 2 * 13 * 13, 6) | layer("net/advantage", 6, 4)

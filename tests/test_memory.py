@@ -126,7 +126,8 @@ def test_replay_equals_a_naive_model_through_wraps_and_restores(seed):
         if not memory.can_sample():
             continue
         batch = memory.sample(beta=0.5)
-        memory.update_priorities(batch.rows, rng.random(8))
+        if isinstance(memory, replay.PrioritizedReplay):
+            memory.update_priorities(batch.rows, rng.random(8))
         fields = batch.states, batch.actions, batch.rewards, batch.discounts, batch.next_states
         for row, *ours in zip(batch.rows, *fields, strict=True):
             np.testing.assert_equal(tuple(ours), naive.transition(row))

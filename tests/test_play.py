@@ -36,8 +36,15 @@ def test_play_records_true_crisp_real_time_videos_and_never_overwrites(cli):
     assert evaluation["lengths"] == [int(row["length"]) for row in rows]
 
 
+def test_a_video_runs_in_real_time_under_another_frame_skip(cli):
+    run = cli.train(PONG, "--frame_skip=2 --steps=2")
+    cli.ok("--mode=play --episodes=1 --eval_env=PongNoFrameskip-v4 --eval_max_frames=60")
+    with av.open(str(next(run.glob("gymRecordings/playingVids/*.mp4")))) as container:
+        assert container.streams.video[0].average_rate == 60 / 4
+
+
 def test_a_policy_that_never_fires_is_cut_off_with_a_score_and_a_video(cli, monkeypatch):
-    from agent.modes.trained import Policy
+    from agent.modes.player import Policy
 
     run = cli.train(PONG, "--env=BreakoutNoFrameskip-v4 --steps=20")
     monkeypatch.setattr(Policy, "q_values", lambda self, states: np.eye(4)[[0] * len(states)])

@@ -47,7 +47,9 @@ def test_only_runs_that_differ_in_nothing_but_their_seed_are_pooled(cli):
 
 def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cli):
     fake_run(cli.data_dir, "a", 1, rollout_steps=8)
-    fake_run(cli.data_dir, "b", 3, seed=1, atoms=7)
+    fake_run(
+        cli.data_dir, "b", 3, seed=1, atoms=7, rmsprop_decay=0.5, lr_stairs=3, split_streams=True
+    )
     fake_run(cli.data_dir, "c", 5, algorithm="pqn")
     fake_run(cli.data_dir, "d", 7, algorithm="pqn", q_lambda=0.5)
     fake_run(cli.data_dir, "e", 9, noisy=True)
@@ -59,6 +61,14 @@ def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cl
         "fast algorithm=pqn q_lambda=0.5": "1",
         "fast noisy": "1",
     }
+
+
+def test_a_report_on_some_runs_leaves_out_the_others_notes(cli):
+    fake_run(cli.data_dir, "wanted", 1)
+    fake_run(cli.data_dir, "unwanted", 1, state="paused", seed=1)
+    assert "unwanted: paused" in cli.ok("--mode=report").err
+    assert not cli.ok("--mode=report --seed=0").err
+    assert "unwanted" not in (cli.data_dir / "report/index.html").read_text()
 
 
 def test_the_interquartile_mean_across_games_on_paper(cli):

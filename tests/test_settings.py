@@ -4,6 +4,7 @@ import pytest
 
 import settings
 from agent import schedules
+from agent.modes.naming import default_run_name
 from settings import PRESETS, SPECS, Settings, UsageError, resolve
 from tests.helpers import ROOT, read_json
 from utils import flag_help, layout
@@ -87,7 +88,7 @@ def test_variant_folders(flags, folder):
 
 
 def run_name(**given):
-    return layout.default_run_name(resolve(given), given, vectors=False)
+    return default_run_name(resolve(given), given, vectors=False)
 
 
 def test_a_runs_name_lists_only_what_differs_from_the_preset():

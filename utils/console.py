@@ -1,6 +1,7 @@
 """Lines for the user."""
 
-import contextlib
+import errno
+import os
 import shlex
 import sys
 from collections.abc import Mapping
@@ -37,5 +38,10 @@ def command(*flags: str) -> str:
 def _write(stream: TextIO, text: str) -> None:
     # A closed terminal or pipe must not end a training run.
     encoding = stream.encoding or "utf-8"
-    with contextlib.suppress(OSError):
+    try:
         print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    except OSError as error:
+        if error.errno in (errno.EPIPE, errno.EIO):
+            # What is left in the buffer would fail again at exit, and change the exit status.
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), stream.fileno())

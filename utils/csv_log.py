@@ -46,7 +46,7 @@ def to_csv(
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
-    """Whole rows only, so it is safe on a file that is being written. None if it is missing."""
+    """Whole rows only, so it is safe on a file that is being written. A missing file has none."""
     try:
         text = path.read_bytes().decode("utf-8-sig", errors="replace").replace("\0", "")
     except FileNotFoundError:

@@ -2,7 +2,7 @@
 
 import textwrap
 
-from settings import GROUPS, PRESETS, SPECS, Spec, show
+from settings import GROUPS, NETWORKS, PRESETS, SPECS, Spec, show
 
 _USAGE = """\
 qarcade: DQN-family agents for Atari in TensorFlow graph mode.
@@ -32,8 +32,15 @@ def markdown() -> str:
         "# Flags",
         "",
         "Generated from `settings.py` by `make docs`. Precedence: defaults, `--preset`,",
-        "`--flagfile`, the command line. `--noNAME` turns a switch off. The `fast` and `classic`",
-        "columns show where those presets depart from the default.",
+        "`--flagfile`, the command line. With no `--preset` you get the `fast` column (`classic`",
+        "for vector observations), and the default where that is blank. `--noNAME` turns a switch",
+        "off, and counts may be typed 500k, 1M or 1e6.",
+        "",
+        "In `--layers`, `32@8x8/4` is 32 filters of 8x8 at stride 4, and `512` is a dense layer.",
+        "",
+        "| `--network` | `--layers` |",
+        "|---|---|",
+        *(f"| `{name}` | `{layers}` |" for name, layers in NETWORKS.items()),
     ]
     for group in GROUPS:
         lines += ["", f"## {group.__doc__}", ""]
@@ -51,7 +58,8 @@ def _specs(group: type) -> list[Spec]:
 
 
 def _description(spec: Spec) -> str:
-    return spec.help + (f": {', '.join(spec.choices)}" if spec.choices else "")
+    choices = f": {', '.join(spec.choices)}" if spec.choices else ""
+    return spec.help + choices + (f" (in {', '.join(spec.modes)})" if spec.modes else "")
 
 
 def _value(spec: Spec, preset: str) -> str:

@@ -1,19 +1,12 @@
 """Where a run's files go."""
 
-import hashlib
 import os
 import re
-from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from settings import LEARNING_NAMES, Options, Settings, UsageError, resolve, show
+from settings import Options, Settings
 
-# These have a place of their own in the path, so the run's name does not list them.
-IN_VARIANT_PATH = ("env", "double", "dueling", "per", "algorithm", "head", "noisy", "munchausen")
-_IN_PATH = (*IN_VARIANT_PATH, "preset", "seed")
-_MAX_LISTED_LENGTH = 70
 PRETRAINED = Path(__file__).resolve().parent.parent / "agent" / "pretrained"
 
 
@@ -28,8 +21,7 @@ class RunFolder:
         return cls(user_path(options.data_dir) / relative, log_root)
 
     @classmethod
-    def named_by(cls, options: Options) -> "RunFolder":
-        """The folder of --run_dir."""
+    def from_run_dir(cls, options: Options) -> "RunFolder":
         root = user_path(options.run_dir)
         relative = path_within(root, user_path(options.data_dir))
         # A run that lies elsewhere keeps its <env>/<variant>/<name> under --log_dir.
@@ -113,38 +105,3 @@ def variant_path(settings: Settings) -> Path:
     head = "" if settings.head == "scalar" else settings.head.upper()
     method = head if head and settings.uses_replay else head + settings.algorithm.upper()
     return Path(re.sub(r"[/:\\]", "_", settings.env), f"with{data}{extras}{streams}{method}")
-
-
-def default_run_name(
-    settings: Settings, given: Mapping[str, Any], vectors: bool, also: Collection[str] = ()
-) -> str:
-    """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what makes a difference."""
-    names = sorted(name for name in given if name in LEARNING_NAMES and name not in _IN_PATH)
-    listed = list_in_name({n: given[n] for n in names if n in also or _matters(n, given, vectors)})
-    return f"{settings.preset}{listed}-seed{settings.seed}"
-
-
-def list_in_name(values: Mapping[str, Any]) -> str:
-    """-<setting>=<value>..., with a hash where that is too long or not safe in a path."""
-    listed = "".join(f"-{name}={show(value)}" for name, value in values.items())
-    safe = re.sub(r"[^a-z0-9_.=+-]", "_", listed)
-    if safe != listed or len(safe) > _MAX_LISTED_LENGTH:
-        digest = hashlib.sha256(os.fsencode(listed)).hexdigest()[:8]
-        safe = f"{safe[: _MAX_LISTED_LENGTH - 9]}-{digest}"
-    return safe
-
-
-def check_run_name(name: str) -> None:
-    if name in (".", "..") or re.search(r"[/\\\x00-\x1f]", name) or len(os.fsencode(name)) > 200:
-        raise UsageError(
-            f"--run_name={name[:60]!r} must be one folder name of at most 200 bytes; "
-            "--run_dir takes a path"
-        )
-
-
-def _matters(name: str, given: Mapping[str, Any], vectors: bool) -> bool:
-    try:
-        without = resolve({key: value for key, value in given.items() if key != name}, vectors)
-    except UsageError:
-        return True
-    return without != resolve(given, vectors)

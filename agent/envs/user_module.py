@@ -13,6 +13,8 @@ _OUR_NAMES = ("agent", "utils", "settings", "main")
 
 def import_user_module(name: str) -> None:
     """Imports as a script in the current folder would, so the module sees its own `utils`."""
+    if name in _OUR_NAMES and _user_has_own(name):
+        raise UsageError(f"--env: qarcade has a module named {name!r} too; please rename yours")
     if name in sys.modules:
         return
     shadowed = [top for top in _OUR_NAMES if _user_has_own(top)]

@@ -133,7 +133,7 @@ class ImplicitQuantileHead(QuantileHead):
         frequencies = math.pi * np.arange(1, self.COSINES + 1, dtype=np.float32)
         cosines = tf.cos(tf.reshape(taus, [-1, 1]) * frequencies)
         with tf.compat.v1.variable_scope("tau_embedding"):
-            embedding = tf.nn.relu(layers.dense(cosines, width, self.settings))
+            embedding = tf.nn.relu(layers.noiseless_dense(cosines, width, self.settings))
         mixed = features[:, None] * tf.reshape(embedding, [-1, count, width])
         outputs = streams(tf.reshape(mixed, [-1, width]), 1)
         atoms = tf.transpose(tf.reshape(outputs, [-1, count, outputs.shape[1]]), [0, 2, 1])

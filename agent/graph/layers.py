@@ -10,6 +10,8 @@ from settings import Layer, Settings
 
 ACTIVATIONS = {"relu": tf.nn.relu, "elu": tf.nn.elu, "tanh": tf.tanh, "linear": lambda x: x}
 
+_SMALL_OUTPUT = 0.07  # Q starts near 0, so the first rewards are not lost in its noise.
+
 
 def conv(x: tf.Tensor, layer: Layer, settings: Settings) -> tf.Tensor:
     kernel = _kernel([layer.kernel, layer.kernel, x.shape[-1], layer.units], settings)
@@ -17,12 +19,12 @@ def conv(x: tf.Tensor, layer: Layer, settings: Settings) -> tf.Tensor:
     return tf.nn.bias_add(x, _bias([layer.units], kernel, settings))
 
 
-def dense(x: tf.Tensor, units: int, settings: Settings) -> tf.Tensor:
+def noiseless_dense(x: tf.Tensor, units: int, settings: Settings) -> tf.Tensor:
     kernel = _kernel([x.shape[-1], units], settings)
     return tf.nn.bias_add(x @ kernel, _bias([units], kernel, settings))
 
 
-def noisy_dense(
+def dense(
     x: tf.Tensor, units: int, settings: Settings, noise: Noise | None, is_output: bool = False
 ) -> tf.Tensor:
     """A dense layer, with factorised Gaussian weight noise under --noisy (Fortunato et al. 2018).
@@ -71,7 +73,7 @@ def _kernel(shape: list[int], settings: Settings, is_output: bool = False) -> tf
     limit = {
         "uniform": math.sqrt(1 / fan_in),
         "glorot": math.sqrt(6 / (fan_in + fan_out)),
-        "he": math.sqrt(6 / fan_in) * (0.07 if is_output else 1),
+        "he": math.sqrt(6 / fan_in) * (_SMALL_OUTPUT if is_output else 1),
     }[settings.init]
     return _uniform("kernel", shape, limit, settings.seed)
 

@@ -20,8 +20,7 @@ class Network:
         self.activations: dict[str, tf.Tensor] = {}  # Of the pass added last.
         self._settings, self._num_actions = settings, num_actions
         named = [
-            (f"{'conv' if layer.kernel else 'dense'}{index}", layer)
-            for index, layer in enumerate(settings.layer_list, start=1)
+            (f"{layer.kind}{i}", layer) for i, layer in enumerate(settings.layer_list, start=1)
         ]
         # The last dense layer belongs with the output: dueling streams may each have their own.
         split = len(named) if named[-1][1].kernel else len(named) - 1
@@ -62,8 +61,8 @@ class Network:
                     x = layers.conv(x, layer, settings)
                 else:
                     layer_noise = noise and noise.fork(name)
-                    x = layers.noisy_dense(_flatten(x), layer.units, settings, layer_noise)
-                if settings.layer_norm in ("all", None if layer.kernel else "dense"):
+                    x = layers.dense(_flatten(x), layer.units, settings, layer_noise)
+                if settings.layer_norm in ("all", layer.kind):
                     x = layers.layer_norm(x)
                 x = self.activations[name] = layers.ACTIVATIONS[layer.activation](x)
         return x
@@ -73,7 +72,7 @@ class Network:
     ) -> tf.Tensor:
         with v1.variable_scope(name):
             layer_noise = noise and noise.fork(name)
-            x = layers.noisy_dense(x, count * size, self._settings, layer_noise, is_output=True)
+            x = layers.dense(x, count * size, self._settings, layer_noise, is_output=True)
             return tf.reshape(x, [-1, count, size])
 
 

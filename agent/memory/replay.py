@@ -47,9 +47,6 @@ class UniformReplay:
             rows[firsts] = self._rng.integers(self._start, self._end, firsts.sum())
         return self._batch(rows)
 
-    def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
-        """Uniform replay has none."""
-
     def get_state(self) -> dict[str, Any]:
         return {"end": self._end, "round_ends": list(self._round_ends)}
 

@@ -30,10 +30,12 @@ class Rollout:
     def add_round(self, rows: np.ndarray) -> None:
         self._rounds.append(rows)
 
-    def take(self) -> np.ndarray | None:
-        """A whole rollout's rows, [time, env], if one is ready. Each is handed out once."""
-        if len(self._rounds) < _rounds_held(self._settings):
-            return None
+    @property
+    def is_ready(self) -> bool:
+        return len(self._rounds) >= _rounds_held(self._settings)
+
+    def take(self) -> np.ndarray:
+        """The ready rollout's rows, [time, env]. Each is handed out once."""
         rows = np.array(self._rounds[: self._settings.rollout_steps])
         del self._rounds[: self._settings.rollout_steps]
         return rows

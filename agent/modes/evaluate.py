@@ -7,7 +7,8 @@ from typing import Any
 from agent import games
 from agent.envs import ids
 from agent.modes import trained
-from settings import Options
+from agent.modes.player import Policy
+from settings import Options, UsageError
 from utils import console, files
 from utils.layout import user_path
 from utils.reference_scores import human_normalized
@@ -26,11 +27,17 @@ def evaluate(options: Options, given: dict[str, Any]) -> dict[str, Any]:
     path = user_path(options.out) if options.out else found.output.evaluation_file
     if path.suffix.lower() != ".json":
         path /= found.output.evaluation_file.name
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)  # Before the games, which take minutes.
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.filename}: {error.strerror}") from None
+    if "eval_episodes" in given and "episodes" not in given:
+        console.warn("--eval_episodes is for evaluations during training; here, give --episodes")
     count, protocol = given.get("episodes") or DEFAULT_GAMES, games.protocol(found.settings)
     console.say(f"Evaluating {found.source.root} at step {found.step:,}")
     console.say(f"Protocol: {console.listing(protocol)}")
 
-    with contextlib.closing(trained.Policy(found)) as policy:
+    with contextlib.closing(Policy(found)) as policy:
         played = games.play_games(found.settings, policy.q_values, count)
         finished = sorted((game for game in played if game.over), key=lambda game: game.index)
     scores = [game.score for game in finished]

@@ -92,9 +92,18 @@ def _describe(settings: Settings, spec: EnvSpec, step: int) -> dict[str, Any]:
             "dtype": spec.frame_dtype.name,
             "shape": [None, *spec.state_shape(settings.frame_stack)],
             "order": "frames along the last axis, oldest first; a new game repeats its first",
-            "scaling": "done inside the model",
+            "scaling": _scaling(settings, spec),
         },
         "outputs": {"q_values": [None, spec.num_actions], "action": [None]},
         "action_names": spec.action_names,
         "preprocessing": {name: getattr(settings, name) for name in names},
     }
+
+
+def _scaling(settings: Settings, spec: EnvSpec) -> str:
+    """What the caller must do to an observation's values."""
+    if ids.rom_of(settings.env):
+        return "done inside the model" if spec.is_image else "divide the RAM's bytes by 255 first"
+    if spec.is_image:
+        return "map the space's bounds to 0 and 255, channels last; the rest is inside the model"
+    return "none; flatten with gymnasium.spaces.flatten, which makes Discrete one-hot"

@@ -4,7 +4,7 @@ from tensorflow.compat import v1
 
 from agent.graph.acting import play_variables
 from agent.graph.training import TrainingGraph
-from agent.learners import Learner
+from agent.learner import Learner
 from agent.modes import warm_start
 from settings import Settings, UsageError
 from utils import run_record

@@ -24,6 +24,8 @@ _FINE_TUNING: dict[str, Any] = dict(
     epsilon_start=0.05, epsilon_final=0.01, epsilon_steps=100_000, eval_epsilon=0.01,
     steps=1_000_000, eval_freq=100_000,
 )  # fmt: skip
+# The old trainers' frames, whatever --preset says.
+_FRAMES = dict(frame_size=Settings.frame_size, pixel_divisor=Settings.pixel_divisor)
 _SHOWN = (
     "layers", "dueling", "head", "output_relu", "frame_size", "frame_stack", "crop", "grey",
     "resize", "max_pool", "pixel_divisor", "full_action_space", "frame_skip", "sticky", "noop_max",
@@ -35,7 +37,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
         raise UsageError(
             "--mode=import needs --checkpoint=PATH, --env=GAME and --run_dir=NEW_FOLDER"
         )
-    folder = RunFolder.named_by(options)
+    folder = RunFolder.from_run_dir(options)
     if folder.root.is_file() or files.names_in(folder.root):
         raise UsageError(f"--run_dir={folder.root} is not empty; an import needs a new folder")
     if not (env_id := ids.parse(given["env"])).rom or env_id.ram:
@@ -94,9 +96,11 @@ def _settings(
         if given[name] != facts[name]:
             raise UsageError(f"--{name}={show(given[name])} does not fit these weights")
     settings, spec = new_settings(
-        _FINE_TUNING | profile.settings | given | facts | {"env": env.canonical}
+        _FINE_TUNING | _FRAMES | profile.settings | given | facts | {"env": env.canonical}
     )
     footprint.network_size(settings, spec)
+    if settings.init_from:
+        console.warn("--mode=import makes no use of --init_from")
     return dataclasses.replace(settings, init_from=""), spec
 
 

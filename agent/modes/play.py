@@ -11,9 +11,11 @@ import numpy as np
 
 from agent import games
 from agent.modes import trained
+from agent.modes.player import Policy
 from settings import Options, UsageError
 from utils import console, overlay
 from utils.csv_log import CsvLog, read_rows
+from utils.game_records import GAME_TAGS
 from utils.gif import GifWriter
 from utils.layout import user_path
 from utils.video import VideoWriter, enlarge
@@ -29,7 +31,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
     if folder.is_file() or folder.suffix.lower() in (".mp4", ".gif"):
         raise UsageError(f"--out={folder} must be a folder: play writes one file for each game")
     count = given.get("episodes") or (1 if options.pretrained else DEFAULT_GAMES)
-    with contextlib.closing(trained.Policy(found, options.saliency)) as policy:
+    with contextlib.closing(Policy(found, options.saliency)) as policy:
         if options.saliency and not policy.spec.is_image:
             raise UsageError(f"--saliency needs images, and {found.settings.env} gives vectors")
         rules = console.listing(games.protocol(found.settings))
@@ -43,7 +45,7 @@ def run(options: Options, given: dict[str, Any]) -> int:
 
 
 def _play(
-    policy: trained.Policy, found: trained.TrainedRun, options: Options, folder: Path, count: int
+    policy: Policy, found: trained.TrainedRun, options: Options, folder: Path, count: int
 ) -> list[float]:
     scores = []
     log = _ScoreLog(policy, found)
@@ -79,7 +81,7 @@ def _play(
 
 
 def _pictures(
-    game_steps: Iterator[games.Game], policy: trained.Policy, options: Options
+    game_steps: Iterator[games.Game], policy: Policy, options: Options
 ) -> Iterator[tuple[games.Game, np.ndarray | None]]:
     panel = overlay.ValuePanel(policy.action_names)
     prediction = policy.greedy.graph.prediction
@@ -103,7 +105,7 @@ def _pictures(
 class _ScoreLog:
     """play.csv and summaries/play, by game number. A read-only run can be played without them."""
 
-    def __init__(self, policy: trained.Policy, found: trained.TrainedRun) -> None:
+    def __init__(self, policy: Policy, found: trained.TrainedRun) -> None:
         self._policy, self._step = policy, found.step
         path = found.output.play_log_file
         self._csv = CsvLog(path, ("step", "episode", "score", "length", "truncated"))
@@ -119,8 +121,8 @@ class _ScoreLog:
         if not self._writer:
             return
         self._games += 1
-        row = {"step": self._step, "episode": self._games, "score": game.score}
-        self._csv.append(row | {"length": game.length, "truncated": game.truncated})
-        values = {"episode/reward": game.score, "episode/length": game.length}
+        row = {"score": game.score, "length": game.length, "truncated": game.truncated}
+        self._csv.append(row | {"step": self._step, "episode": self._games})
+        values = {tag: row[column] for column, tag in GAME_TAGS.items()}
         summary = self._policy.game_summary.run(self._policy.session, values)
         self._writer.add_summary(summary, self._games)

@@ -20,14 +20,16 @@ def run(options: Options, given: dict[str, Any]) -> int:
         earlier_runs, earlier_notes = read_runs(user_path(options.in_dir))
         runs += [run for run in earlier_runs if run.name not in own]
         notes += [note for note in earlier_notes if note[0] not in own]
+    unwanted = {
+        run.name
+        for run in runs
+        if options.run_name not in ("", run.name.rpartition("/")[2])
+        or ruling_out(run.settings, given)
+    }
+    runs = [run for run in runs if run.name not in unwanted]
+    notes = [(name, note) for name, note in notes if name not in unwanted]
     for name, note in notes:
         console.warn(f"{name}: {note}")
-    runs = [
-        run
-        for run in runs
-        if options.run_name in ("", run.name.rpartition("/")[2])
-        and not ruling_out(run.settings, given)
-    ]
     if not runs:
         raise UsageError(f"there is no readable run in {home}" + " with those flags" * bool(given))
     publish(options, home, runs, notes)

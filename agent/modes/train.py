@@ -46,7 +46,7 @@ def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result
         if plan.is_new:  # Before the lock, which makes the folder.
             _check_memory(plan.record.settings, plan.spec)
         with _locked(plan.folder):
-            if plan.is_new == plan.folder.settings_file.exists() and not plan.copy_from:
+            if plan.is_new and plan.folder.settings_file.exists():
                 plan = plan_training(options, given)  # Another trainer made it meanwhile.
             if plan.copy_from and not plan.folder.settings_file.exists():
                 console.say(f"Copying {plan.copy_from.root}")
@@ -59,7 +59,7 @@ def train(options: Options, given: dict[str, Any], spent: float = 0.0) -> Result
             else:
                 _load_and_train(plan, options, stop)
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
-    console.say(f"TensorBoard:  tensorboard --logdir {shlex.quote(str(plan.folder.summaries))}")
+    console.say(f"TensorBoard:  {_tensorboard_command(plan.folder)}")
     return Result(plan.folder, stop.signal)
 
 
@@ -67,11 +67,11 @@ def _load_and_train(plan: Plan, options: Options, stop: StopRequest) -> None:
     settings = plan.record.settings
     _check_memory(settings, plan.spec)
     # The games first, so that their workers start up while TensorFlow does.
-    with contextlib.closing(open_group(settings)) as games:
+    with contextlib.closing(open_group(settings)) as group:
         load_tensorflow(bool(settings.onednn))
         from agent.modes.training_run import train_until_stopped
 
-        train_until_stopped(plan, games, options, stop)
+        train_until_stopped(plan, group, options, stop)
 
 
 def _check_memory(settings: Settings, spec: EnvSpec) -> None:
@@ -149,3 +149,8 @@ def _describe(plan: Plan) -> None:
         f"Learning: preset {s.preset}, {s.steps:,} steps, {console.count(s.num_envs, 'env')}, "
         f"batch {s.batch_size} {data}, {s.optimizer} {s.learning_rate:g}"
     )
+    console.say(f"Watch:    {_tensorboard_command(plan.folder)}")
+
+
+def _tensorboard_command(folder: RunFolder) -> str:
+    return f"tensorboard --logdir {shlex.quote(str(folder.summaries))}"

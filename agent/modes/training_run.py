@@ -21,11 +21,11 @@ from utils.utility import Utility
 _STATUS_SECONDS = 2.0
 
 
-def train_until_stopped(plan: Plan, games: Group, options: Options, stop: StopRequest) -> None:
+def train_until_stopped(plan: Plan, group: Group, options: Options, stop: StopRequest) -> None:
     settings = plan.record.settings
     with contextlib.ExitStack() as cleanup:
         session = cleanup.enter_context(build.make_training_session(settings, plan.spec))
-        envs = build.make_envs(settings, games)
+        envs = build.make_envs(settings, group)
         run = cleanup.enter_context(contextlib.closing(TrainingRun(plan, session, envs)))
         run.restore(options.reset_replay)
         try:

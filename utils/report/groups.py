@@ -62,7 +62,7 @@ def score_groups(runs: Iterable[Run]) -> list[list[Run]]:
     return seed_groups(scored, lambda run: run.scored_step, lambda run: run.protocol)
 
 
-def differing(runs: Sequence[Run]) -> list[str]:
+def varying(runs: Sequence[Run]) -> list[str]:
     used = [_in_use(run.settings) for run in runs]
     return [name for name in COMPARED if len({one[name] for one in used if name in one}) > 1]
 
@@ -89,7 +89,7 @@ def aggregates(runs: Sequence[Run], rom_of: Callable[[str], str]) -> list[Aggreg
         return human_normalized(rom_of(run.settings.env), run.final_score or 0.0)
 
     groups = [group for group in score_groups(runs) if normalized(group[0]) is not None]
-    names = differing([group[0] for group in groups])
+    names = varying([group[0] for group in groups])
     results = []
     for same in group_by(
         groups, lambda g: (recipe(g[0]), g[0].scored_step, g[0].protocol)

@@ -15,8 +15,9 @@ import jinja2
 
 from settings import show
 from utils import files
+from utils.game_records import RECENT_GAMES
 from utils.report import groups, plots, tables
-from utils.report.runs import FINAL_GAMES, Run
+from utils.report.runs import Run
 
 
 def write_report(
@@ -24,7 +25,7 @@ def write_report(
 ) -> None:
     folder, outputs, sections, curve_rows = page.parent, {}, [], []
     for env, same_env in sorted(groups.group_by(runs, lambda run: run.settings.env).items()):
-        names = groups.differing(same_env)
+        names = groups.varying(same_env)
         lines = [
             (groups.label(group[0].settings, names), group)
             for group in groups.seed_groups(run for run in same_env if len(run.scores))
@@ -60,7 +61,7 @@ def write_report(
         iqm_rows=sheets["iqm.csv"],
         iqm_figure=aggregates and _inline(outputs["iqm.png"]),
         sheets=[name for name in sheets if name in outputs],
-        final_games=FINAL_GAMES,
+        final_games=RECENT_GAMES,
     )
     for name, data in (outputs | {page.name: html.encode(errors="replace")}).items():
         files.write_atomically(folder / name, data, durable=False)

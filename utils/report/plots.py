@@ -11,8 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from utils.game_records import RECENT_GAMES
 from utils.report.groups import Aggregate
-from utils.report.runs import FINAL_GAMES, Run
+from utils.report.runs import Run
 
 _POINTS = 200
 _COLOURS = matplotlib.color_sequences["tab10"]
@@ -32,8 +33,8 @@ class Curve:
 
 
 def running_average(scores: np.ndarray) -> np.ndarray:
-    sums = np.convolve(scores, np.ones(FINAL_GAMES))[: len(scores)]
-    return np.asarray(sums / np.arange(1, len(scores) + 1).clip(max=FINAL_GAMES))
+    sums = np.convolve(scores, np.ones(RECENT_GAMES))[: len(scores)]
+    return np.asarray(sums / np.arange(1, len(scores) + 1).clip(max=RECENT_GAMES))
 
 
 def curve(runs: Sequence[Run], by_time: bool) -> Curve:
@@ -75,7 +76,7 @@ def learning_curves(title: str, groups: Sequence[tuple[str, Sequence[Run]]]) -> 
             axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.18, linewidth=0)
         axes.grid(alpha=0.3)
         axes.set_xlim(left=0)
-    by_steps.set(xlabel="agent steps", ylabel=f"training score, last {FINAL_GAMES} games")
+    by_steps.set(xlabel="agent steps", ylabel=f"training score, last {RECENT_GAMES} games")
     by_steps.xaxis.set_major_formatter(EngFormatter(sep=""))
     by_time.set(xlabel="minutes of training")
     figure.suptitle(_literal(title))

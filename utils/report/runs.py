@@ -12,11 +12,10 @@ import numpy as np
 from settings import Settings, UsageError
 from utils import files
 from utils.csv_log import read_rows
+from utils.game_records import RECENT_GAMES
 from utils.layout import RunFolder
 from utils.run_record import RunRecord, read_status
 from utils.run_search import run_folders
-
-FINAL_GAMES = 20
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,8 @@ def _read_run(name: str, folder: RunFolder, problems: list[str]) -> Run:
     elif state != "finished":
         problems.append(f"{state} at step {step:,} {status.get('error', '')}".strip())
 
-    final = float(scores[-FINAL_GAMES:].mean()) if len(games) else None
-    scored = final, step, f"last {FINAL_GAMES} training games"
+    final = float(scores[-RECENT_GAMES:].mean()) if len(games) else None
+    scored = final, step, f"last {RECENT_GAMES} training games"
     if folder.evaluation_file.exists():
         try:
             scored = _evaluated(files.read_json(folder.evaluation_file))

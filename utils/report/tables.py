@@ -13,7 +13,7 @@ Row = dict[str, object]
 
 
 def run_rows(runs: Sequence[Run]) -> list[Row]:
-    names = groups.differing(runs)
+    names = groups.varying(runs)
     return [
         {"run": run.name, "env": run.settings.env, "seed": run.settings.seed}
         | {name: getattr(run.settings, name) for name in names}
@@ -25,7 +25,7 @@ def run_rows(runs: Sequence[Run]) -> list[Row]:
 
 def score_rows(runs: Sequence[Run]) -> list[Row]:
     """One row for each set of seeds, best first, with only the settings that differ."""
-    names, rows = groups.differing(runs), []
+    names, rows = groups.varying(runs), []
     for group in groups.score_groups(runs):
         first, scores = group[0], [run.final_score or 0.0 for run in group]
         low, high = mean_interval(scores) or (None, None)

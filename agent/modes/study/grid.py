@@ -9,6 +9,7 @@ from typing import Any
 
 from agent import footprint
 from agent.envs.workers import worker_count
+from agent.modes import naming
 from agent.modes.new_settings import new_settings
 from agent.modes.plan import NoEarlierRun, Plan, plan_training
 from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
@@ -125,12 +126,12 @@ def _check_not_past_budget(plan: Plan) -> None:
 def _run_name(options: Options, given: dict[str, Any], swept: dict[str, Any]) -> str:
     """Empty where training's own name tells the trials apart."""
     if options.run_name:
-        unnamed = [name for name in swept if name not in layout.IN_VARIANT_PATH]
+        unnamed = [name for name in swept if name not in naming.IN_VARIANT_PATH]
     else:
         unnamed = [name for name in swept if name not in LEARNING_NAMES]
     if not unnamed:
         return options.run_name
     if not (start := options.run_name):
         settings, spec = new_settings(given)
-        start = layout.default_run_name(settings, given, not spec.is_image)
-    return start + layout.list_in_name({name: swept[name] for name in sorted(unnamed)})
+        start = naming.default_run_name(settings, given, not spec.is_image)
+    return start + naming.list_in_name({name: swept[name] for name in sorted(unnamed)})

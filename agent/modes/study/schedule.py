@@ -26,10 +26,12 @@ class TrialProgress:
     error: str = ""
     failures: int = 0  # Since its last new checkpoint.
     saved_step: int = 0
+    saved_at_failure: int = 0
     attempt: Attempt | None = None
 
     def __post_init__(self) -> None:
-        self.saved_step = self._read_status()
+        self._read_status()
+        self.saved_at_failure = self.saved_step
         score = final_score(self.trial.plan, self.trial.given)
         if score is not None and why_already_finished(self.trial.plan):
             self.state, self.score = "done", score
@@ -43,20 +45,26 @@ class TrialProgress:
         if not attempt or not (attempt.has_started() or stopping):
             return
         if attempt.has_started() and not attempt.has_ended():
-            step_before = self.step
-            self._read_status()
-            if stopping:
-                attempt.stop()
-                self.state = "saving"
-            elif self.step >= self.trial.plan.record.settings.steps:
-                self.state = "evaluating"
-            elif self.state == "waiting":
-                self.state = "starting"  # Or waiting for the run's lock.
-            elif self.step != step_before:
-                self.state = "training"
-            return
+            self._watch(attempt, stopping)
+        else:
+            self.attempt = None
+            self._settle(attempt.close(), retries, stopping)
 
-        error, self.attempt, saved_step = attempt.close(), None, self._read_status()
+    def _watch(self, attempt: Attempt, stopping: bool) -> None:
+        step_before = self.step
+        self._read_status()
+        if stopping:
+            attempt.stop()
+            self.state = "saving"
+        elif self.step >= self.trial.plan.record.settings.steps:
+            self.state = "evaluating"
+        elif self.state == "waiting":
+            self.state = "starting"  # Or waiting for the run's lock.
+        elif self.step != step_before:
+            self.state = "training"
+
+    def _settle(self, error: str | None, retries: int, stopping: bool) -> None:
+        self._read_status()
         if not error:
             self.state, self.error = "done", ""
             self.score = final_score(self.trial.plan, self.trial.given)
@@ -64,15 +72,14 @@ class TrialProgress:
             self.state = "waiting"
         else:
             # A long run on nodes that come and go is not failing while it gets further.
-            self.failures = 1 if saved_step > self.saved_step else self.failures + 1
+            self.failures = 1 if self.saved_step > self.saved_at_failure else self.failures + 1
             self.state, self.error = "failed" if self.failures > retries else "waiting", error
-            self.saved_step = saved_step
+            self.saved_at_failure = self.saved_step
 
-    def _read_status(self) -> int:
-        """Returns the step of the last checkpoint."""
+    def _read_status(self) -> None:
         status = read_status(self.trial.plan.folder)
         self.step, self.score = status.get("step", 0), status.get("score")
-        return int(status.get("saved_step") or 0)
+        self.saved_step = int(status.get("saved_step") or 0)
 
 
 def run_trials(

@@ -33,7 +33,8 @@ class Curves:
     def start(self, writer: v1.summary.FileWriter) -> None:
         self._writer = writer
         step = self._loop.step
-        writer.add_summary(self._session.run(self._text), step and step + 1)
+        # A resume tells TensorBoard that new events begin after the checkpoint's step.
+        writer.add_summary(self._session.run(self._text), step + 1 if step else 0)
 
     def after_round(self) -> None:
         settings, step, updater = self._settings, self._loop.step, self._loop.learner.updater

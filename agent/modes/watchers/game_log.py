@@ -13,14 +13,12 @@ from agent.envs.batch import Outcome
 from agent.loop import Loop
 from settings import Settings
 from utils.csv_log import CsvLog
+from utils.game_records import GAME_TAGS, RECENT_GAMES
 from utils.layout import RunFolder
 from utils.machine import LoadMeter
 from utils.summaries import Scalars
 
-RECENT_GAMES = 20
-_TAGS = {
-    "score": "episode/reward",
-    "length": "episode/length",
+_TAGS = GAME_TAGS | {
     "average_score": "episode/average_reward",
     "duration": "episode/duration",
     "epsilon": "episode/epsilon",
