@@ -11,6 +11,9 @@ from utils import console
 class Window:
     def __init__(self, title: str, frames_per_second: float) -> None:
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+        if sys.platform == "linux" and os.getenv("DISPLAY"):
+            # Plain X11 is fast enough, and loading OpenGL beside TensorFlow 2.21 can crash.
+            os.environ.setdefault("SDL_FRAMEBUFFER_ACCELERATION", "0")
         import pygame
 
         self._pygame, self._rate = pygame, frames_per_second
