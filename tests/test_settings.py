@@ -5,9 +5,9 @@ import pytest
 import settings
 from agent import schedules
 from agent.modes.naming import default_run_name
-from settings import PRESETS, SPECS, Settings, UsageError, resolve
+from settings import PRESETS, Settings, UsageError, resolve
 from tests.helpers import ROOT, read_json
-from utils import flag_help, layout
+from utils import layout
 
 
 @pytest.mark.parametrize("preset", PRESETS)
@@ -118,8 +118,3 @@ def test_the_api_checks_types_too():
     for bad in ({"steps": "9"}, {"double": 1}, {"steps": True}, {"discount": float("nan")}):
         with pytest.raises(UsageError):
             resolve(bad)
-
-
-def test_the_docs_table_is_current():
-    assert (ROOT / "docs/flags.md").read_text() == flag_help.markdown(), "run `make docs`"
-    assert all(f"--{name} " in flag_help.help_text() for name in SPECS)

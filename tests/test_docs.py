@@ -1,0 +1,57 @@
+"""The manual keeps up with the code."""
+
+import re
+import shlex
+
+import pytest
+
+import main
+import settings
+from agent.modes.study.grid import parse_axes
+from settings import SPECS
+from tests.helpers import ROOT
+from utils import flag_help
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def test_every_command_has_valid_flags_that_its_mode_uses():
+    text = "\n".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    commands = re.findall(r"^(?:python main.py|docker .* qarcade|srun qarcade) (.*)", text, re.M)
+    assert len(commands) > 20
+    for words in (shlex.split(command, comments=True) for command in commands):
+        if words != ["--help"]:
+            options, given = settings.split(main.parse_flags(words))
+            assert not settings.unused_options(options), words
+            assert not options.sweep or parse_axes(options.sweep)
+            settings.resolve(given)
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for link in re.findall(r'(?:\]\(|src=")([^)"]+)', page.read_text()):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+@each_page
+def test_source_files_are_where_the_page_says(page):
+    sources = [
+        f"/{path.relative_to(ROOT)}"
+        for top in ("*.py", "[abtu]*/**/*.py")
+        for path in ROOT.glob(top)
+    ]
+    for name in re.findall(r"`([\w/]+\.py)`", page.read_text()):
+        assert any(source.endswith(f"/{name}") for source in sources), name
+
+
+def test_the_docs_table_is_current():
+    assert (ROOT / "docs/flags.md").read_text() == flag_help.markdown(), "run `make docs`"
+    assert all(f"--{name} " in flag_help.help_text() for name in SPECS)
