@@ -107,7 +107,10 @@ def test_a_file_size_limit_under_the_summaries_is_one_clear_line(tmp_path):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
-    result = finish(start(CARTPOLE, f"--steps=200 --run_dir={tmp_path}", preexec_fn=limit))
+    # Under the limit Python would cache cut-off bytecode, which breaks every later import.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    flags = CARTPOLE, f"--steps=200 --run_dir={tmp_path}"
+    result = finish(start(*flags, preexec_fn=limit, env=environment))
     (line,) = result.err.splitlines()
     assert result.status == 1 and "cannot write to" in line and "summaries" in line
 

@@ -22,7 +22,8 @@ def test_play_records_true_crisp_real_time_videos_and_never_overwrites(cli):
     assert len(videos) == len(rows) == 2 and list((run / "summaries/play").iterdir())
     with av.open(str(videos[0])) as container:
         stream = container.streams.video[0]
-        assert (stream.codec.name, stream.pix_fmt, stream.average_rate) == ("h264", "yuv420p", 15)
+        codec = stream.codec_context
+        assert (codec.name, codec.pix_fmt, stream.average_rate) == ("h264", "yuv420p", 15)
     frames = video_frames(videos[0])
     assert len(frames) == int(rows[0]["length"]) + 1 and frames[0].shape == (840, 640, 3)
     # Pong's court is brown, and its wall ends sharply at row 34.

@@ -65,10 +65,10 @@ class VideoWriter:
         self._container = av.open(path, "w", format="mp4", options={"movflags": "+faststart"})
         options = {"preset": "superfast", "crf": "20", "threads": "1"}
         self._stream = self._container.add_stream("libx264", self._rate, options)
-        self._stream.height, self._stream.width, self._stream.pix_fmt = height, width, "yuv420p"
+        codec = self._stream.codec_context
+        codec.height, codec.width, codec.pix_fmt = height, width, "yuv420p"
         # OpenCV converts by BT.601; untagged, players assume BT.709 for tall pictures.
-        self._stream.codec_context.colorspace = _BT601
-        self._stream.codec_context.color_range = _LIMITED_RANGE
+        codec.colorspace, codec.color_range = _BT601, _LIMITED_RANGE
 
     @contextlib.contextmanager
     def _failing_clearly(self) -> Iterator[None]:
