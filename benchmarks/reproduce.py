@@ -1,6 +1,6 @@
 """Dopamine's DQN on Breakout, beside its published curve: python -m benchmarks.reproduce RUN_DIR
 
-It trains for hours, and the same command continues it.
+It trains for hours, and the same command continues it. After --minutes it reports how far it got.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from matplotlib.ticker import EngFormatter
 from benchmarks.common import command, record, save_figure
 from utils.csv_log import read_rows
 from utils.layout import RunFolder
+from utils.run_record import read_status
 from utils.statistics import mean_interval
 
 STEPS = 1_000_000
@@ -38,10 +39,10 @@ def read_games(run: RunFolder) -> Games:
     return [{name: float(row[name]) for name in columns} for row in read_rows(run.log_file)]
 
 
-def summarise(games: Games, span: int) -> list[dict[str, Any]]:
+def summarise(games: Games, span: int, reached: int) -> list[dict[str, Any]]:
     """One row for each `span` of steps, from the games that ended in it."""
     rows, before = [], {"step": 0.0, "seconds": 0.0}
-    for end in range(span, STEPS + 1, span):
+    for end in range(span, reached + 1, span):
         within = [game for game in games if end - span < game["step"] <= end]
         scores, last = [game["score"] for game in within], within[-1]
         speed = (last["step"] - before["step"]) / (last["seconds"] - before["seconds"])
@@ -89,12 +90,16 @@ def plot(spans: list[dict[str, Any]], finer: list[dict[str, Any]]) -> Figure:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run_dir", type=Path)
-    run = RunFolder(parser.parse_args().run_dir)
-    subprocess.run(command(*FLAGS, f"--run_dir={run.root}"), check=True)
-    games = read_games(run)
-    spans, finer = summarise(games, SPAN), summarise(games, PLOTTED_SPAN)
-    results = {"flags": FLAGS, "minutes": round(games[-1]["seconds"] / 60, 1), "spans": spans}
-    record("reproduce", results | {"finer_spans": finer})
+    parser.add_argument("--minutes", default="auto")
+    given = parser.parse_args()
+    run = RunFolder(given.run_dir)
+    subprocess.run(
+        command(*FLAGS, f"--run_dir={run.root}", f"--max_minutes={given.minutes}"), check=True
+    )
+    games, reached = read_games(run), read_status(run)["step"]
+    spans, finer = (summarise(games, span, reached) for span in (SPAN, PLOTTED_SPAN))
+    results = {"flags": FLAGS, "step": reached, "minutes": round(games[-1]["seconds"] / 60, 1)}
+    record("reproduce", results | {"spans": spans, "finer_spans": finer})
     save_figure(plot(spans, finer), "dopamine-breakout")
 
 
