@@ -1,7 +1,6 @@
 """What the benchmarks share: running the real command, and recording results with their machine."""
 
 import contextlib
-import io
 import os
 import platform
 import subprocess
@@ -13,15 +12,12 @@ from typing import Any
 
 import numpy as np
 import psutil
-from matplotlib.figure import Figure
-from PIL import Image
 
 from utils import files, machine
 from utils.run_record import library_versions
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
-IMAGES = ROOT / "docs" / "images"
 
 
 def command(*flags: str) -> list[str]:
@@ -59,13 +55,6 @@ def record(name: str, results: dict[str, Any]) -> None:
     about = {"cpu": _cpu_name(), "cores": machine.cpu_count(), "versions": library_versions()}
     files.write_json(RESULTS / f"{name}.json", results | {"machine": about})
     print(f"Wrote {RESULTS / name}.json")
-
-
-def save_figure(figure: Figure, name: str) -> None:
-    """With few colours, as it goes into the repository."""
-    png = io.BytesIO()
-    figure.savefig(png, dpi=120)
-    Image.open(png).convert("RGB").quantize(128).save(IMAGES / f"{name}.png", optimize=True)
 
 
 def _cpu_name() -> str:

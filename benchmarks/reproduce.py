@@ -13,7 +13,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
-from benchmarks.common import command, record, save_figure
+from benchmarks.common import command, record
+from benchmarks.figures import save_figure
 from utils.csv_log import read_rows
 from utils.layout import RunFolder
 from utils.run_record import read_status

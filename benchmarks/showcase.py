@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 import qarcade
-from benchmarks.common import IMAGES, save_figure
+from benchmarks.figures import IMAGES, save_figure
 from utils import files
 from utils.csv_log import read_rows
 from utils.gif import GifWriter

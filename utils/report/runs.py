@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from settings import Settings, UsageError
-from utils import files
+from utils import console, files
 from utils.csv_log import read_rows
 from utils.game_records import RECENT_GAMES
 from utils.layout import RunFolder
@@ -91,7 +91,7 @@ def _evaluated(evaluation: dict[str, Any]) -> tuple[float, int, str]:
     rules = sorted(
         item for item in evaluation["protocol"].items() if item[0] not in ("env", "seed")
     )
-    protocol = ", ".join(f"{name} {value}" for name, value in rules)
+    protocol = console.listing(dict(rules))
     if not math.isfinite(mean := float(evaluation["mean"])):
         raise ValueError(mean)
     return (
