@@ -362,6 +362,7 @@ class Options:
 
     def __post_init__(self) -> None:
         _check_fields(self)
+        # A warning, as other unused options get, would let a mistyped sweep start training.
         for name in ("sweep", "dry_run", "ray_address"):
             if getattr(self, name) and self.mode != "sweep":
                 raise UsageError(f"--{name} needs --mode=sweep")
@@ -535,6 +536,19 @@ def unused_settings(s: Settings) -> list[str]:
         (s.lr_schedule == "exponential", "lr_stairs"),
         (s.optimizer == "rmsprop", "rmsprop_decay"),
     ]
+    return _unused(uses)
+
+
+def unused_by_env(atari: bool, images: bool) -> list[str]:
+    uses = [
+        (images, "frame_size crop grey resize pixel_divisor"),
+        (atari, "noop_max full_action_space life_terminal"),
+        (atari and images, "max_pool"),
+    ]
+    return _unused(uses)
+
+
+def _unused(uses: list[tuple[bool, str]]) -> list[str]:
     return [name for used, names in uses if not used for name in names.split()]
 
 

@@ -12,7 +12,14 @@ from agent.envs.user_module import check_named_by_run
 from agent.modes import naming, warm_start
 from agent.modes.new_settings import new_settings
 from agent.modes.selection import differing
-from settings import LEARNING_NAMES, Options, Settings, UsageError, show, unused_settings
+from settings import (
+    LEARNING_NAMES,
+    Options,
+    UsageError,
+    show,
+    unused_by_env,
+    unused_settings,
+)
 from utils import layout
 from utils.layout import RunFolder, user_path
 from utils.run_record import RunRecord, library_versions
@@ -82,7 +89,10 @@ def _new_run(options: Options, given: dict[str, Any], folder: RunFolder) -> Plan
         warm_start.read_source(settings)  # Refuses a bad one before any folder is made.
     elif settings.init_pattern:
         raise UsageError("--init_pattern needs --init_from")
-    unused = {"variant": unused_settings(settings), "env": _unused_by_env(settings, spec)}
+    unused = {
+        "variant": unused_settings(settings),
+        "env": unused_by_env(atari=bool(ids.rom_of(settings.env)), images=spec.is_image),
+    }
     warnings = [
         f"this {what} makes no use of {', '.join(idle)}"
         for what, names in unused.items()
@@ -91,16 +101,6 @@ def _new_run(options: Options, given: dict[str, Any], folder: RunFolder) -> Plan
     named_by = naming.named_by(folder.root.name, given)
     record = RunRecord(settings, None if options.run_name or options.run_dir else named_by)
     return Plan(folder, record, spec, is_new=True, warnings=warnings)
-
-
-def _unused_by_env(settings: Settings, spec: EnvSpec) -> list[str]:
-    atari = bool(ids.rom_of(settings.env))
-    uses = [
-        (spec.is_image, "frame_size crop grey resize pixel_divisor"),
-        (atari, "noop_max full_action_space life_terminal"),
-        (atari and spec.is_image, "max_pool"),
-    ]
-    return [name for used, names in uses if not used for name in names.split()]
 
 
 def _resumed_run(given: dict[str, Any], folder: RunFolder, source: RunFolder | None) -> Plan:
