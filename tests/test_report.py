@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from settings import resolve
 from tests.helpers import PONG, ROOT, read_csv
@@ -92,6 +93,18 @@ def test_a_band_spans_the_seeds_and_no_run_is_extended(tmp_path):
     curve = plots.curve(read_runs(tmp_path)[0], by_time=False)
     assert (curve.x[0], curve.low[0], curve.mean[0], curve.high[0]) == (100, 1, 2, 3)
     assert (curve.x[-1], curve.mean[-1], curve.seeds[-1]) == (300, 6, 1)
+
+
+def test_a_curve_breaks_and_thins_where_a_faster_seed_has_finished(tmp_path):
+    fake_run(tmp_path, "fast", 0).log_file.write_text("step,score,seconds\n1,8,0\n300,8,60\n")
+    slow = fake_run(tmp_path, "slow", 0, seed=1)
+    slow.log_file.write_text("step,score,seconds\n1,2,0\n300,2,120\n")
+    axes = Figure().subplots()
+    plots.draw_curve(axes, plots.curve(read_runs(tmp_path)[0], by_time=True), {"color": "red"})
+    both, one = axes.lines
+    assert (set(both.get_ydata()), set(one.get_ydata())) == ({5}, {2})
+    assert both.get_xdata()[-1] <= 1 < one.get_xdata()[0]
+    assert one.get_linewidth() < both.get_linewidth()
 
 
 def test_a_seed_whose_last_game_ends_early_stays_in_the_mean(tmp_path):

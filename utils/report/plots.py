@@ -5,10 +5,13 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from utils.game_records import RECENT_GAMES
@@ -69,11 +72,7 @@ def learning_curves(title: str, groups: Sequence[tuple[str, Sequence[Run]]]) -> 
     by_steps, by_time = figure.subplots(1, 2, sharey=True, gridspec_kw=margins)
     for axes in (by_steps, by_time):
         for index, (_, runs) in enumerate(groups):
-            line = curve(runs, by_time=axes is by_time)
-            colour, dashes = _COLOURS[index % len(_COLOURS)], _DASHES[index // len(_COLOURS)]
-            marker = "o" if line.x[0] == line.x[-1] else ""
-            axes.plot(line.x, line.mean, color=colour, linestyle=dashes, marker=marker)
-            axes.fill_between(line.x, line.low, line.high, color=colour, alpha=0.18, linewidth=0)
+            draw_curve(axes, curve(runs, by_time=axes is by_time), _style(index))
         axes.grid(alpha=0.3)
         axes.set_xlim(left=0)
     by_steps.set(xlabel="agent steps", ylabel=f"training score, last {RECENT_GAMES} games")
@@ -81,8 +80,23 @@ def learning_curves(title: str, groups: Sequence[tuple[str, Sequence[Run]]]) -> 
     by_time.set(xlabel="minutes of training")
     figure.suptitle(_literal(title))
     texts = list(map(_literal, labels))
-    figure.legend(list(by_steps.lines), texts, loc="lower center", ncols=2, frameon=False)
+    keys = [Line2D([], [], **_style(index)) for index in range(len(groups))]
+    figure.legend(keys, texts, loc="lower center", ncols=2, frameon=False)
     return _png(figure)
+
+
+def draw_curve(axes: Axes, line: Curve, style: dict[str, Any]) -> None:
+    """The line breaks where a seed joins or leaves, as the mean's jump there is not learning."""
+    for part in np.split(np.arange(len(line.x)), np.flatnonzero(np.diff(line.seeds)) + 1):
+        x, width = line.x[part], 1.5 if line.seeds[part[0]] == line.seeds.max() else 0.6
+        marker = "o" if x[0] == x[-1] else ""
+        axes.plot(x, line.mean[part], linewidth=width, marker=marker, ms=3 * width, **style)
+        low, high = line.low[part], line.high[part]
+        axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
+
+
+def _style(index: int) -> dict[str, Any]:
+    return {"color": _COLOURS[index % len(_COLOURS)], "linestyle": _DASHES[index // len(_COLOURS)]}
 
 
 def iqm_intervals(aggregates: Sequence[Aggregate]) -> bytes:
