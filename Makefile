@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train play test lint docs
+.PHONY: train play test test-all lint docs
 
 train: .venv/installed
 	$(BIN)/python main.py --mode=train --double --dueling $(ARGS)
@@ -11,6 +11,9 @@ play: .venv/installed
 	$(BIN)/python main.py --mode=play $(ARGS)
 
 test: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2 --dist worksteal -m "not slow" $(ARGS)
+
+test-all: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
@@ -20,7 +23,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -c "from utils import flag_help; print(flag_help.markdown(), end='')" > docs/flags.md
+	$(BIN)/python -c "import main; print(main.flag_help.markdown(main.CATALOGUE), end='')" > docs/flags.md
 
 .venv/installed: requirements.txt
 	@$(PYTHON) -c "import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else 'qarcade needs Python 3.11 to 3.13: try make PYTHON=python3.12')"

@@ -9,11 +9,21 @@ from typing import Any
 from absl import flags
 
 import settings
+from agent.networks.torsos import TORSOS
+from agent.runs import rules
+from agent.runs.command import Command
+from agent.runs.presets import PRESETS
 from settings import SPECS, RunError, UsageError
-from utils import console, flag_help
-from utils.flagfile import read_flagfile
-from utils.layout import user_path
-from utils.values import nearest_names, parse_value, respell_name
+from utils.cli import console, flag_help
+from utils.cli.flagfile import read_flagfile
+from utils.cli.values import nearest_names, parse_value, respell_name
+from utils.run_folder.layout import user_path
+
+CATALOGUE = flag_help.Catalogue(
+    choices={name: tuple(table) for name, table in rules.TABLES.items()},
+    presets=PRESETS,
+    layers={name: torso.layers for name, torso in TORSOS.items()},
+)
 
 
 class SettingFlag(flags.Flag):  # type: ignore[type-arg]
@@ -23,6 +33,7 @@ class SettingFlag(flags.Flag):  # type: ignore[type-arg]
 
     def parse(self, argument: Any) -> None:
         value = parse_value(self.name, argument)
+        rules.check_names({self.name: value})
         # Each --sweep adds a line, and so an axis.
         self.value = f"{self.value}\n{value}" if self.name == "sweep" and self.present else value
         self.present += 1
@@ -85,14 +96,14 @@ def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status."""
     arguments = sys.argv[1:] if arguments is None else arguments
     if {"--help", "-h", "-help", "--helpfull", "--helpshort"} & set(arguments):
-        console.say(flag_help.help_text())
+        console.say(flag_help.help_text(CATALOGUE))
         return 0
     try:
-        options, given = settings.split(parse_flags(arguments))
-        if unused := settings.unused_options(options):
+        command = Command.parse(parse_flags(arguments))
+        if unused := command.unused_options():
             console.warn(f"this command makes no use of --{', --'.join(unused)}")
-        name = options.mode + "_" * keyword.iskeyword(options.mode)
-        return int(importlib.import_module(f"agent.modes.{name}").run(options, given))
+        name = command.options.mode + "_" * keyword.iskeyword(command.options.mode)
+        return int(importlib.import_module(f"agent.modes.{name}").run(command))
     except UsageError as error:
         console.fail(str(error))
         return 2

@@ -1,17 +1,18 @@
-"""Every setting, defined once, with the presets and the rules for combining them.
+"""Every setting, defined once.
 
 Flags, --help, settings.json and docs/flags.md all derive from the fields below. A field's
 default is also what a run saved before that field existed gets, so defaults never change:
-tuning belongs in a preset.
+tuning belongs in a preset (agent/runs/presets.py).
 """
 
 import dataclasses
 import math
-import re
 import typing
-from collections.abc import Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 
 class UsageError(Exception):
@@ -32,25 +33,21 @@ def setting(
     within: tuple[float, float] = (0, MAX_STEPS),
     choices: tuple[str, ...] = (),
     modes: str = "",
+    names_a_part: bool = False,
 ) -> Any:
     """`modes` lists those that read it, if not all do."""
     about = dict(help=help, unit=unit, within=within, choices=choices, modes=tuple(modes.split()))
-    return dataclasses.field(default=default, metadata=about)
+    return dataclasses.field(default=default, metadata=about | {"names_a_part": names_a_part})
+
+
+def part(default: str, help: str) -> Any:
+    """A setting whose choices are the names in a table; agent/runs/rules.py lists the tables."""
+    return setting(default, help, names_a_part=True)
 
 
 STEPS, GAMES = "agent steps", "games"
 POSITIVE, SHARE, SEEDS = (1, MAX_STEPS), (0, 1), (0, 2**32 - 1)
 MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep")
-PRESET_NAMES = (
-    "fast", "classic", "nature", "dopamine", "double", "prioritized", "rainbow", "der", "pqn",
-)  # fmt: skip
-NETWORKS = {
-    "nature": "32@8x8/4 64@4x4/2 64@3x3/1 512",
-    "2013": "16@8x8/4 32@4x4/2 256",
-    "compact": "16@6x6/3 32@3x3/2 32@3x3/1 256",
-    "der": "32@5x5/5 64@5x5/5 256",
-    "mlp": "128 128",
-}
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,9 @@ class Task:
     """What to learn"""
 
     env: str = setting("PongNoFrameskip-v4", "Atari game, Gymnasium id, or your own module:Id")
-    preset: str = setting(
-        "fast", "Recipe that the other flags adjust; classic for vector observations",
-        choices=PRESET_NAMES,
-    )  # fmt: skip
+    preset: str = part(
+        "fast", "Recipe that the other flags adjust; classic for vector observations"
+    )
     seed: int = setting(0, "Seed of the weights, games and sampling", within=SEEDS)
     init_from: str = setting("", "Run folder whose play weights a new run starts from")
     init_pattern: str = setting("", "With --init_from, take only variables matching this regex")
@@ -75,14 +71,8 @@ class Variant:
     dueling: bool = setting(False, "Separate value and advantage streams")
     per: bool = setting(False, "Prioritized experience replay")
     n_step: int = setting(1, "Rewards summed before bootstrapping", STEPS, (1, 1000))
-    algorithm: str = setting(
-        "dqn", "Replay Q-learning, on-policy SARSA, or Q(lambda) on rollouts",
-        choices=("dqn", "sarsa", "pqn"),
-    )  # fmt: skip
-    head: str = setting(
-        "scalar", "What the network predicts for each action: a mean, or a distribution",
-        choices=("scalar", "c51", "qr", "iqn"),
-    )  # fmt: skip
+    algorithm: str = part("dqn", "How experience becomes updates")
+    head: str = part("scalar", "What the network predicts for each action")
     noisy: bool = setting(False, "Explore by learned weight noise in place of epsilon")
     munchausen: bool = setting(False, "Add the scaled log-policy to the reward")
 
@@ -128,7 +118,7 @@ class Frames:
 class Architecture:
     """Network"""
 
-    network: str = setting("nature", "Named list of layers", choices=tuple(NETWORKS))
+    network: str = part("nature", "Torso, with its list of layers")
     layers: str | None = setting(
         None, "Your own layers, such as '16@8x8/4:same 32@4x4/2 256:tanh'; auto follows --network"
     )
@@ -176,7 +166,7 @@ class Learning:
 class Optimizer:
     """Optimizer"""
 
-    optimizer: str = setting("adam", "RMSProp is centred", choices=("adam", "rmsprop", "radam"))
+    optimizer: str = part("adam", "Rule that turns gradients into steps")
     learning_rate: float = setting(1e-4, "Initial learning rate", within=(1e-12, 1e12))
     lr_schedule: str = setting(
         "constant", "Exponential is a staircase", choices=("constant", "linear", "exponential")
@@ -186,7 +176,11 @@ class Optimizer:
     )
     lr_final_share: float = setting(0.1, "Share of the rate left at that horizon", within=SHARE)
     lr_stairs: int = setting(10, "Drops in the exponential staircase", within=POSITIVE)
-    optimizer_epsilon: float = setting(1e-8, "Inside the root for RMSProp", within=(1e-20, 1e3))
+    optimizer_epsilon: float = setting(
+        1e-8,
+        "Keeps a step finite: added to the root of the mean square, or inside it by rmsprop",
+        within=(1e-20, 1e3),
+    )
     rmsprop_decay: float = setting(0.95, "Decay of RMSProp's averages", within=(0, 0.999999))
     max_grad_norm: float = setting(0.0, "Clip the gradients' global norm; 0 is off")
 
@@ -281,19 +275,10 @@ class Settings(
     Machine, Evaluation, Logging, Budget, Heads, Exploration, Optimizer, Learning, Architecture,
     Frames, Game, Variant, Task,
 ):  # fmt: skip
-    """All that a run keeps in settings.json. `resolve` makes one from a preset and flags."""
+    """All that a run keeps in settings.json. agent/runs makes one from a preset and flags."""
 
     def __post_init__(self) -> None:
         _check_fields(self)
-        _check_combination(self)
-
-    @property
-    def uses_replay(self) -> bool:
-        return self.algorithm == "dqn"
-
-    @property
-    def layer_list(self) -> tuple["Layer", ...]:
-        return parse_layers(self.layers or NETWORKS[self.network])
 
 
 @dataclass(frozen=True)
@@ -382,6 +367,7 @@ class Spec:
     within: tuple[float, float]
     choices: tuple[str, ...]
     modes: tuple[str, ...]
+    names_a_part: bool
 
 
 def _spec(group: type, field: "dataclasses.Field[Any]") -> Spec:
@@ -397,177 +383,14 @@ SPECS = {f.name: _spec(group, f) for group in GROUPS for f in dataclasses.fields
 # These make a run what it is. The others may change when it resumes.
 LEARNING_NAMES = tuple(name for name, spec in SPECS.items() if spec.group in LEARNING_GROUPS)
 
-FLOYD: dict[str, Any] = dict(
-    data_dir="/output", log_dir="/output", log_freq=500, log_console=False, save_model_freq=100
-)
 
-_NATURE: dict[str, Any] = dict(
-    optimizer="rmsprop", learning_rate=2.5e-4, optimizer_epsilon=0.01 / 32**2,
-    epsilon_steps=1_000_000, eval_epsilon=0.05, life_terminal=True,
-)  # fmt: skip
-_DOUBLE = _NATURE | dict(
-    double=True, target_update_freq=30_000, epsilon_final=0.01, eval_epsilon=0.01, shared_bias=True
-)
-_RAINBOW: dict[str, Any] = dict(
-    double=True, dueling=True, per=True, n_step=3, head="c51", noisy=True, noisy_sigma=0.1,
-    learning_rate=6.25e-5, optimizer_epsilon=0.005 / 32, learning_starts=20_000,
-    target_update_freq=8000, per_alpha=0.5, max_grad_norm=10.0, life_terminal=True,
-    epsilon_final=0.01, eval_epsilon=0.0,
-)  # fmt: skip
-
-# docs/algorithms.md lists where each preset departs from its source.
-PRESETS: dict[str, dict[str, Any]] = {
-    # Ours: Atari in minutes on a CPU.
-    "fast": dict(
-        network="compact", layer_norm="dense", split_streams=False, init="he",
-        frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True,
-        n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
-        num_envs=16, batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
-        learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
-        lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
-        epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        steps=260_000, eval_freq=130_000, eval_episodes=3,
-    ),
-    # Ours: vector observations, such as CartPole's.
-    "classic": dict(
-        network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
-        frame_stack=1, reward_clip=0.0, max_frames=10_000,
-        n_step=8, huber_delta=0.0, target_update_freq=256,
-        num_envs=8, batch_size=64, train_freq=8, replay_size=50_000, learning_starts=1000,
-        learning_rate=1e-3, max_grad_norm=10.0,
-        lr_schedule="linear", lr_steps=100_000, lr_final_share=0.02, per_beta_steps=100_000,
-        epsilon_final=0.02, epsilon_steps=8000,
-        steps=100_000, eval_freq=5000, eval_epsilon=0.0, video_freq=500,
-    ),
-    # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.
-    "nature": _NATURE,
-    # google/dopamine's DQN (Adam, MSE). Our loss is half of its, so Adam's epsilon is too.
-    "dopamine": dict(
-        layers="32@8x8/4:same 64@4x4/2:same 64@3x3/1:same 512", init="glorot", sticky=0.25,
-        noop_max=0, learning_rate=6.25e-5, optimizer_epsilon=1.5e-4 / 2, huber_delta=0.0,
-        learning_starts=20_000, target_update_freq=8000, epsilon_final=0.01,
-        epsilon_steps=250_000, eval_epsilon=0.001,
-    ),
-    # van Hasselt et al. 2016, tuned, as dqn_zoo sets it.
-    "double": _DOUBLE,
-    # Schaul et al. 2016, proportional, as dqn_zoo sets it.
-    "prioritized": _DOUBLE | dict(
-        per=True, learning_rate=6.25e-5, optimizer_epsilon=0.01 / 32**2 / 16
-    ),
-    # Hessel et al. 2018, as dqn_zoo sets it.
-    "rainbow": _RAINBOW,
-    # van Hasselt et al. 2019, data-efficient Rainbow, as Kaixhin/Rainbow sets it.
-    "der": _RAINBOW | dict(
-        network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
-        train_freq=1, target_update_freq=2000, n_step=20, replay_size=100_000, steps=100_000,
-        eval_freq=25_000,
-    ),
-    # Gallici et al. 2025, as mttga/purejaxql sets it.
-    "pqn": dict(
-        algorithm="pqn", num_envs=128, rollout_steps=32, rollout_epochs=2, batch_size=128,
-        optimizer="radam", learning_rate=2.5e-4, layer_norm="all", init="he", huber_delta=0.0,
-        max_grad_norm=10.0, learning_starts=0, epsilon_final=0.001, life_terminal=True,
-        eval_epsilon=0.0,
-    ),
-}  # fmt: skip
-
-# With no replay, all variety must come from the latest play: our presets gather more of it for
-# each update, and explore more.
-_FOR_ROLLOUTS: dict[str, dict[str, Any]] = {
-    "fast": dict(
-        rollout_steps=128, rollout_epochs=4, q_lambda=0.9, epsilon_final=0.1, epsilon_steps=50_000,
-        lr_steps=600_000, steps=600_000,
-    ),
-    "classic": dict(
-        num_envs=32, rollout_epochs=4, batch_size=128, q_lambda=0.9, learning_rate=2e-3,
-        epsilon_final=0.1, lr_steps=300_000, steps=300_000, eval_freq=10_000,
-    ),
-}  # fmt: skip
-
-# What any preset needs changed to run on vector observations.
-_FOR_VECTORS = dict(
-    network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
-    augment_shift=0, v_min=-100.0, v_max=100.0,
-)  # fmt: skip
+def pick(kind: type[T], settings: Settings) -> T:
+    """An instance of the dataclass `kind`, whose fields are named after the settings it uses."""
+    return kind(**{name: getattr(settings, name) for name in field_names(kind)})
 
 
-def resolve(given: Mapping[str, Any], vector_observations: bool = False) -> Settings:
-    """The settings of a new run: defaults, then the preset, then `given`; horizons frozen."""
-    preset = given.get("preset", "classic" if vector_observations else "fast")
-    check_value(SPECS["preset"], preset)
-    values = PRESETS[preset] | {"preset": preset}
-    if vector_observations:
-        values |= _FOR_VECTORS
-    chosen = values | dict(given)
-    if chosen.get("algorithm", "dqn") != "dqn":
-        values |= _FOR_ROLLOUTS.get(preset, {})
-    if "network" in given:
-        values["layers"] = None
-    if chosen.get("noisy"):
-        values |= dict(epsilon_start=given.get("epsilon_final", 0.0), epsilon_final=0.0)
-    if chosen.get("algorithm") == "pqn":
-        values |= dict(n_step=1, layer_norm="all")
-    draft = Settings(**(values | dict(given)))
-    return dataclasses.replace(
-        draft,
-        layers=draft.layers or NETWORKS[draft.network],
-        lr_steps=draft.lr_steps or draft.steps,
-        per_beta_steps=draft.per_beta_steps or draft.steps,
-        epsilon_steps=draft.epsilon_steps or max(1, draft.steps // 10),
-    )
-
-
-def unused_settings(s: Settings) -> list[str]:
-    """Those that this variant ignores. Giving one is allowed, so that variants can share flags."""
-    uses = [
-        (s.uses_replay, "replay_size train_freq"),
-        (not s.uses_replay, "rollout_steps rollout_epochs"),
-        (s.algorithm == "pqn", "q_lambda"),
-        (s.algorithm != "pqn", "target_update_freq"),
-        (s.per, "per_alpha per_beta per_beta_steps"),
-        (s.noisy, "noisy_sigma"),
-        (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
-        (s.head == "scalar", "huber_delta"),
-        (s.head == "c51", "atoms v_min v_max"),
-        (s.head in ("qr", "iqn"), "quantiles quantile_kappa"),
-        (s.head == "iqn", "iqn_samples"),
-        (s.dueling, "split_streams"),
-        (s.lr_schedule != "constant", "lr_steps lr_final_share"),
-        (s.lr_schedule == "exponential", "lr_stairs"),
-        (s.optimizer == "rmsprop", "rmsprop_decay"),
-    ]
-    return _unused(uses)
-
-
-def unused_by_env(atari: bool, images: bool) -> list[str]:
-    uses = [
-        (images, "frame_size crop grey resize pixel_divisor"),
-        (atari, "noop_max full_action_space life_terminal"),
-        (atari and images, "max_pool"),
-    ]
-    return _unused(uses)
-
-
-def _unused(uses: list[tuple[bool, str]]) -> list[str]:
-    return [name for used, names in uses if not used for name in names.split()]
-
-
-def unused_options(options: Options) -> list[str]:
-    """Those that this command ignores. They are allowed, so that modes can share a flagfile."""
-    given = [name for name, value in vars(options).items() if value != SPECS[name].default]
-    unused = [name for name in given if options.mode not in (SPECS[name].modes or MODES)]
-    return unused + ["run_name"] * bool(options.run_name and options.run_dir)
-
-
-def split(given: Mapping[str, Any]) -> tuple[Options, dict[str, Any]]:
-    """Parts the given flags into this command's options and the run's settings."""
-    for name, value in given.items():
-        if name not in SPECS:
-            raise UsageError(f"there is no setting named {name!r}")
-        check_value(SPECS[name], value)
-    flags = (FLOYD if given.get("floyd") else {}) | dict(given)
-    options = {name: flags.pop(name) for name in list(flags) if SPECS[name].group is Options}
-    return Options(**options), flags
+def field_names(kind: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
 
 
 def show(value: Any) -> str:
@@ -579,68 +402,6 @@ def show(value: Any) -> str:
     return "auto" if value is None else str(value)
 
 
-ACTIVATIONS = ("relu", "elu", "tanh", "linear")
-
-
-@dataclass(frozen=True)
-class Layer:
-    """A convolution with `units` filters or, where `kernel` is 0, a dense layer."""
-
-    units: int
-    kernel: int = 0
-    stride: int = 1
-    padding: str = "valid"
-    activation: str = "relu"
-
-    @property
-    def kind(self) -> str:
-        """Also the stem of its variables' names in a checkpoint."""
-        return "conv" if self.kernel else "dense"
-
-    def output_side(self, side: int) -> int:
-        return -((side if self.padding == "same" else side - self.kernel + 1) // -self.stride)
-
-    def __str__(self) -> str:
-        window = f"@{self.kernel}x{self.kernel}/{self.stride}" if self.kernel else ""
-        extras = [word for word in (self.padding, self.activation) if word not in ("valid", "relu")]
-        return ":".join([f"{self.units}{window}", *extras])
-
-
-_LAYER = re.compile(
-    r"([1-9]\d{0,3})(?:@([1-9]\d?)x\2/([1-9]\d?)(?::(same|valid))?)?"
-    rf"(?::({'|'.join(ACTIVATIONS)}))?"
-)
-
-
-def parse_layers(text: str) -> tuple[Layer, ...]:
-    layers: list[Layer] = []
-    for word in text.lower().replace(",", " ").split():
-        match = _LAYER.fullmatch(word)
-        if not match:
-            raise UsageError(
-                f"--layers: {word!r} is neither a convolution like 32@8x8/4:same:relu nor a dense "
-                "layer like 512:relu (at most 9999 units)"
-            )
-        units, kernel, stride, padding, activation = match.groups()
-        if kernel and layers and not layers[-1].kernel:
-            raise UsageError(f"--layers: the convolution {word!r} follows a dense layer")
-        window = int(kernel or 0), int(stride or 1), padding or "valid"
-        layers.append(Layer(int(units), *window, activation or "relu"))
-    if not 1 <= len(layers) <= 32:
-        raise UsageError("--layers must list 1 to 32 layers")
-    return tuple(layers)
-
-
-def parse_crop(text: str) -> tuple[slice, slice]:
-    if not text:
-        return slice(None), slice(None)
-    match = re.fullmatch(r"(\d{1,5}):(\d{1,5}),(\d{1,5}):(\d{1,5})", text.replace(" ", ""))
-    if not match:
-        raise UsageError(f"--crop={text!r} is not top:bottom,left:right, such as 34:194,0:160")
-    top, bottom, left, right = map(int, match.groups())
-    return slice(top, bottom), slice(left, right)
-
-
 def check_value(spec: Spec, value: Any) -> None:
     if value is None and spec.optional:
         return
@@ -648,43 +409,19 @@ def check_value(spec: Spec, value: Any) -> None:
     kinds = (int, float) if spec.kind is float else (spec.kind,)
     if not isinstance(value, kinds) or isinstance(value, bool) != (spec.kind is bool):
         raise UsageError(f"{flag} is not of type {spec.kind.__name__}")
-    if spec.choices and value not in spec.choices:
-        raise UsageError(f"{flag} is not one of {', '.join(spec.choices)}")
+    if spec.choices:
+        check_choice(spec.name, value, spec.choices)
     if isinstance(value, int | float) and spec.kind is not bool:
         low, high = spec.within
         if not low <= value <= high or not math.isfinite(value):
             raise UsageError(f"{flag[:80]} is not between {low:,} and {high:,}")
 
 
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UsageError(f"--{name}={value!r} is not one of {', '.join(choices)}")
+
+
 def _check_fields(values: Any) -> None:
     for field in dataclasses.fields(values):
         check_value(SPECS[field.name], getattr(values, field.name))
-
-
-def _check_combination(s: Settings) -> None:
-    parse_layers(s.layers or NETWORKS[s.network])
-    parse_crop(s.crop)
-    sarsa, pqn = s.algorithm == "sarsa", s.algorithm == "pqn"
-    refusals = [
-        (s.per and not s.uses_replay, f"--per needs a replay, and {s.algorithm} has none"),
-        (s.double and sarsa, "--double splits a maximum in two, and sarsa takes no maximum"),
-        (s.double and pqn, "--double needs a target network, and pqn has none"),
-        (s.target_tau < 1 and pqn, "--target_tau needs a target network, and pqn has none"),
-        (s.munchausen and sarsa, "--munchausen and sarsa each define the next value; pick one"),
-        (s.munchausen and pqn, "--munchausen needs a target network, and pqn has none"),
-        (s.n_step > 1 and pqn, "--n_step is for fixed horizons; pqn mixes them by --q_lambda"),
-        (s.head != "scalar" and pqn, f"--head={s.head} needs a distribution; pqn mixes means"),
-        (s.head != "scalar" and s.output_relu, "--output_relu is for --head=scalar"),
-        (s.v_min >= s.v_max, "--v_min must be below --v_max"),
-        (
-            s.uses_replay and s.batch_size > s.replay_size,
-            f"--batch_size={s.batch_size} is larger than --replay_size={s.replay_size}",
-        ),
-        (
-            not s.eval_freq and (s.target_score is not None or s.patience > 0),
-            "--target_score and --patience need evaluations; set --eval_freq",
-        ),
-    ]
-    for refused, reason in refusals:
-        if refused:
-            raise UsageError(reason)

@@ -1,1 +1,1 @@
-"""The agent: games, memory, graph, and the loop that joins them."""
+"""The agent: its algorithms, what they are made of, and the modes that run them."""

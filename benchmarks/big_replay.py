@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.common import record, run
-from utils.layout import RunFolder
-from utils.run_record import read_status
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import read_status
 
 FULL, SAVE_STEPS, SAVES = 1_000_000, 30_000, 3
 FLAGS = (

@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from agent.envs import ids
-from agent.modes.watchers.game_log import COLUMNS
+from agent.runs.presets import apply_preset
+from agent.training.hooks.game_log import COLUMNS
 from benchmarks.common import record, run
-from settings import resolve
-from utils.csv_log import to_csv
-from utils.layout import RunFolder
-from utils.reference_scores import RANDOM_AND_HUMAN
-from utils.run_record import RunRecord, write_status
+from utils.logs.csv_log import to_csv
+from utils.report.reference_scores import RANDOM_AND_HUMAN
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord, write_status
 
 GAMES = 2000
 
@@ -27,7 +27,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         for game, n_step, seed in grid:
             folder = RunFolder(Path(root, game, f"{n_step}-{seed}"))
-            settings = resolve({"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed})
+            settings = apply_preset(
+                {"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed}, vectors=False
+            )
             RunRecord(settings).write(folder)
             write_status(folder, "finished", 500 * GAMES)
             rows = (

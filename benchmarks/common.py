@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import psutil
 
-from utils import files, machine
-from utils.run_record import library_versions
+from utils.run_folder.run_record import library_versions
+from utils.system import files, machine
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"

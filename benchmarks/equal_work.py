@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from agent.envs.base import EnvSettings
 from agent.envs.factory import make_env
 from benchmarks.common import ROOT, command, matrix_product_gflops, memory_gb, record
-from benchmarks.our_dqn import make_loop, steps_per_second
-from settings import Settings
-from utils import machine
-from utils.layout import RunFolder
-from utils.run_record import read_status
+from benchmarks.our_dqn import make_loop
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import read_status
+from utils.system import machine
 
 TURNS, TRYOUT_TURNS, LAUNCHES, STEPS_A_TURN = 21, 5, 3, 96
 PEERS = ROOT / "benchmarks" / ".peers"
@@ -87,7 +87,7 @@ def make_limit(rates: list[float]) -> Callable[[], float]:
     forward = 2 * sum(LAYERS)
     # Online and target passes, and two products a layer backward; the first layer needs only one.
     update = 32 * (4 * forward - 2 * LAYERS[0])
-    env, rng = make_env(Settings()), np.random.default_rng(0)
+    env, rng = make_env(EnvSettings()), np.random.default_rng(0)
     env.reset()
 
     def limit() -> float:
@@ -117,9 +117,9 @@ def seconds_to_first_step() -> float:
 def update_profile() -> dict[str, float]:
     """Milliseconds by kind of op, in the quickest of 24 traced updates on one thread."""
     loop = make_loop(WORK | dict(threads=1, trace_freq=1))
-    steps_per_second(loop, 128)
+    traces = [trace for _ in range(8) for _, trace in loop.run_round().traces]
     profiles = []
-    for _, trace in loop.learner.updater.traces:
+    for trace in traces:
         profiles.append(profile := Counter[str]())
         for node in trace.step_stats.dev_stats[0].node_stats:
             kind = node.timeline_label.partition("= ")[2].partition("(")[0]

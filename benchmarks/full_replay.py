@@ -7,37 +7,29 @@ Each repeat is stored anew, so it takes the memory that new frames would.
 import itertools
 import statistics
 import time
-from typing import TYPE_CHECKING
 
 import numpy as np
 import psutil
 
 from agent.memory.replay import UniformReplay
+from agent.training.loop import Loop
 from benchmarks.common import memory_gb, record
 from benchmarks.equal_work import STEPS_A_TURN, WORK
 from benchmarks.our_dqn import make_loop, steps_per_second
-from settings import resolve
-
-if TYPE_CHECKING:
-    from agent.loop import Loop
 
 FULL, PLAYED, TURNS, DRAWS = 1_000_000, 10_000, 21, 100
 
 
-def filled_loop(size: int, compress: bool) -> tuple["Loop", UniformReplay]:
-    given = WORK | dict(replay_size=size, compress_replay=compress)
-    loop, settings = make_loop(given), resolve(given)
-    envs, spec = loop.envs, loop.envs.spec
-    rng, store = np.random.default_rng(0), loop.learner.store
-    loop.learner.begin_games(envs, range(settings.num_envs))
-    actions = rng.integers(spec.num_actions, size=(PLAYED // settings.num_envs, settings.num_envs))
-    for chosen, outcome in itertools.cycle([(chosen, envs.step(chosen)) for chosen in actions]):
+def filled_loop(size: int, compress: bool) -> tuple[Loop, UniformReplay]:
+    loop = make_loop(WORK | dict(replay_size=size, compress_replay=compress))
+    envs, count, rng = loop.envs, len(loop.envs.states), np.random.default_rng(0)
+    loop.learner.begin_games(envs, range(count))
+    actions = rng.integers(envs.spec.num_actions, size=(PLAYED // count, count))
+    played = itertools.cycle([(chosen, envs.step(chosen)) for chosen in actions])
+    for chosen, outcome in itertools.islice(played, (size + PLAYED) // count):
         loop.learner.remember(chosen, outcome, envs)
-        if store.count > store.capacity:
-            break
-    replay = UniformReplay(store, settings, rng)
-    replay.end_round()
-    return loop, replay
+    assert isinstance(loop.algorithm.memory, UniformReplay)
+    return loop, loop.algorithm.memory
 
 
 def sampling_ms(replay: UniformReplay) -> float:

@@ -11,11 +11,11 @@ import time
 from pathlib import Path
 
 from benchmarks.common import command, record, run
-from utils import files
-from utils.csv_log import read_rows
-from utils.layout import RunFolder
-from utils.run_record import read_status
-from utils.train_checkpoints import TrainCheckpoints
+from utils.checkpoints.train_checkpoints import TrainCheckpoints
+from utils.logs.csv_log import read_rows
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import read_status
+from utils.system import files
 
 KILLS, SEED = 50, 0
 FLAGS = (

@@ -6,32 +6,26 @@ For each number of steps on standard input, it trains that long and prints the s
 import json
 import sys
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from agent.envs.batch import open_group
-from agent.modes.new_settings import new_settings
-from utils.tensorflow_loader import load_tensorflow
-
-if TYPE_CHECKING:
-    from agent.loop import Loop
+from agent.runs.new_settings import new_settings
+from agent.training import build
+from agent.training.loop import Loop
+from utils.system.tensorflow_loader import load_tensorflow, v1
 
 
-def make_loop(given: dict[str, Any]) -> "Loop":
-    settings, spec = new_settings(given)
+def make_loop(flags: dict[str, Any]) -> Loop:
+    settings, spec = new_settings(flags)
     load_tensorflow(bool(settings.onednn))
-    from tensorflow.compat import v1
-
-    from agent import build
-
     session = build.make_training_session(settings, spec)
-    envs = build.make_envs(settings, open_group(settings))
+    envs = build.make_envs(settings, build.open_group(settings))
     with session.graph.as_default():
-        loop = build.make_loop(settings, envs, session, build.make_training_graph(settings, spec))
+        loop, _ = build.make_loop(settings, envs, session)
         session.run(v1.global_variables_initializer())
     return loop
 
 
-def steps_per_second(loop: "Loop", steps: int) -> float:
+def steps_per_second(loop: Loop, steps: int) -> float:
     first, start = loop.step, time.perf_counter()
     while loop.step < first + steps:
         loop.run_round()

@@ -15,10 +15,10 @@ from matplotlib.ticker import EngFormatter
 
 from benchmarks.common import command, record
 from benchmarks.figures import save_figure
-from utils.csv_log import read_rows
-from utils.layout import RunFolder
-from utils.run_record import read_status
-from utils.statistics import mean_interval
+from utils.logs.csv_log import read_rows
+from utils.report.statistics import mean_interval
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import read_status
 
 STEPS = 1_000_000
 FLAGS = ("--preset=dopamine", "--env=ALE/Breakout-v5", "--num_envs=16", f"--steps={STEPS}")

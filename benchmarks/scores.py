@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common import RESULTS, matrix_product_gflops, record, run
-from utils import files, machine
-from utils.csv_log import read_rows
-from utils.layout import RunFolder
-from utils.run_record import RunRecord, read_status
+from utils.logs.csv_log import read_rows
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord, read_status
+from utils.system import files, machine
 
 PONG_SEEDS, STICKY_SEEDS = (0, 11, 12), (11, 12)
 STICKY_GAMES = ("Pong", "Breakout", "Boxing", "Freeway")

@@ -12,12 +12,12 @@ from matplotlib.ticker import EngFormatter
 
 import qarcade
 from benchmarks.figures import IMAGES, save_figure
-from utils import files
-from utils.csv_log import read_rows
-from utils.gif import GifWriter
-from utils.layout import PRETRAINED, RunFolder
-from utils.play_checkpoints import PlayCheckpoints
-from utils.video import enlarge
+from utils.checkpoints.play_checkpoints import PlayCheckpoints
+from utils.logs.csv_log import read_rows
+from utils.media.gif import GifWriter
+from utils.media.video import enlarge
+from utils.run_folder.layout import PRETRAINED, RunFolder
+from utils.system import files
 
 CLIP_STEPS = 300
 

@@ -17,7 +17,7 @@ from typing import Any
 
 import qarcade
 from benchmarks.common import RESULTS, record
-from utils import files, machine
+from utils.system import files, machine
 
 STOP_AT = {"CartPole-v1": 495.0, "Acrobot-v1": -88.0}
 SEEDS = (1, 2, 3)

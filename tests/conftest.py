@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from utils.tensorflow_loader import load_tensorflow
+from utils.system.tensorflow_loader import load_tensorflow
 
 # Two test workers share two cores.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,9 +10,12 @@ import av
 import numpy as np
 
 import main
-from utils.play_checkpoints import PlayCheckpoints
-from utils.saver import read_tensors
-from utils.train_checkpoints import TrainCheckpoints
+from agent.runs import rules
+from agent.runs.command import Command
+from agent.runs.presets import apply_preset
+from utils.checkpoints.play_checkpoints import PlayCheckpoints
+from utils.checkpoints.saver import read_tensors
+from utils.checkpoints.train_checkpoints import TrainCheckpoints
 
 ROOT = Path(__file__).parent.parent
 QUIET = "--video_freq=0 --eval_freq=0 --diagnostics_freq=0 --threads=1 --noonednn"
@@ -142,3 +145,10 @@ def snapshot(folder):
 def video_frames(path):
     with av.open(str(path)) as container:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+
+
+def resolve(flags, vectors=False):
+    """A new run's settings, short of those that come from the env and the machine."""
+    settings = apply_preset(Command.parse(flags).flags, vectors)
+    rules.check(settings)
+    return settings

@@ -1,7 +1,9 @@
 """The networks, targets and losses again: slow, in float64, one example at a time, as the papers
-write them. Nothing here is shared with the product."""
+write them. Only the notation of --layers is shared with the product."""
 
 import numpy as np
+
+from agent.networks.layer_list import parse_layers
 
 
 def softmax(x):
@@ -42,20 +44,20 @@ def outputs(weights, net, s, state, taus=None):
         return np.tanh(x) if layer.activation == "tanh" else np.maximum(x, 0)
 
     def streams(features, k):
-        name = f"dense{len(s.layer_list)}"
-        x = hidden(features, name, s.layer_list[-1])
+        name = f"dense{len(parse_layers(s.layers))}"
+        x = hidden(features, name, parse_layers(s.layers)[-1])
         advantages = (x @ w("output/kernel") + w("output/bias")).reshape(-1, k)
         if not s.dueling:
             return advantages
         if s.split_streams:
-            x = hidden(features, f"value_{name}", s.layer_list[-1])
+            x = hidden(features, f"value_{name}", parse_layers(s.layers)[-1])
         return (
             x @ w("value_output/kernel") + w("value_output/bias") + advantages - advantages.mean(0)
         )
 
     x = state - weights.get("mean_state", 0)
     x = x / s.pixel_divisor if state.ndim == 3 else x
-    for index, layer in enumerate(s.layer_list[:-1], start=1):
+    for index, layer in enumerate(parse_layers(s.layers)[:-1], start=1):
         x = hidden(x, f"{'conv' if layer.kernel else 'dense'}{index}", layer)
     if s.head != "iqn":
         return streams(x, {"scalar": 1, "c51": s.atoms, "qr": s.quantiles}[s.head])

@@ -6,11 +6,11 @@ import shlex
 import pytest
 
 import main
-import settings
-from agent.modes.study.grid import parse_axes
+from agent.runs.command import Command
+from agent.sweep.grid import parse_axes
 from settings import SPECS
-from tests.helpers import ROOT
-from utils import flag_help
+from tests.helpers import ROOT, resolve
+from utils.cli import flag_help
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -27,10 +27,10 @@ def test_every_command_has_valid_flags_that_its_mode_uses():
     assert len(commands) > 20
     for words in (shlex.split(command, comments=True) for command in commands):
         if words != ["--help"]:
-            options, given = settings.split(main.parse_flags(words))
-            assert not settings.unused_options(options), words
-            assert not options.sweep or parse_axes(options.sweep)
-            settings.resolve(given)
+            command = Command.parse(main.parse_flags(words))
+            assert not command.unused_options(), words
+            assert not command.options.sweep or parse_axes(command.options.sweep)
+            resolve(command.flags)
 
 
 @each_page
@@ -53,5 +53,14 @@ def test_source_files_are_where_the_page_says(page):
 
 
 def test_the_docs_table_is_current():
-    assert (ROOT / "docs/flags.md").read_text() == flag_help.markdown(), "run `make docs`"
-    assert all(f"--{name} " in flag_help.help_text() for name in SPECS)
+    assert (ROOT / "docs/flags.md").read_text() == flag_help.markdown(main.CATALOGUE), (
+        "run `make docs`"
+    )
+    assert all(f"--{name} " in flag_help.help_text(main.CATALOGUE) for name in SPECS)
+
+
+def test_the_tables_limits_are_exact():
+    page = flag_help.markdown(main.CATALOGUE)
+    for name, low, high in re.findall(r"^\| `--(\w+)` .*\| (\S+) to (\S+) \|", page, re.M):
+        assert tuple(float(x.replace(",", "")) for x in (low, high)) == SPECS[name].within
+    assert "0 to 4,294,967,295" in page

@@ -3,6 +3,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 from tests.helpers import QUIET, ROOT
 
 USER_ENV = """
@@ -12,6 +14,7 @@ gymnasium.register("Mine-v0", CartPoleEnv, max_episode_steps=utils.LIMIT)
 """
 
 
+@pytest.mark.slow
 def test_the_wheels_command_works_beside_a_users_own_modules(tmp_path):
     source, site, work = (tmp_path / name for name in ("source", "site", "work"))
     shutil.copytree(

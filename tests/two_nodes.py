@@ -6,7 +6,7 @@ Prints its address and the second node's raylet's pid. The argument is that node
 import contextlib
 import sys
 
-from agent.modes.study.private_ray import load_ray, without_api_server
+from agent.sweep.private_ray import load_ray, without_api_server
 
 load_ray(loopback=True)
 from ray.cluster_utils import Cluster  # noqa: E402

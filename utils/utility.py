@@ -1,17 +1,28 @@
 """`Utility`: one run's folders, savers and summary writers."""
 
+from __future__ import annotations
+
 import contextlib
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-import tensorflow as tf
-from tensorflow.compat import v1
-
-from utils.layout import RunFolder
-from utils.play_checkpoints import PlayCheckpoints
-from utils.saver import ByteSaver
-from utils.summaries import RunWriter
-from utils.train_checkpoints import Checkpoint, TrainCheckpoints
+from settings import UsageError
+from utils.checkpoints.play_checkpoints import PlayCheckpoints
+from utils.checkpoints.saver import ByteSaver
+from utils.checkpoints.train_checkpoints import Checkpoint, TrainCheckpoints
+from utils.cli import console
+from utils.logs.csv_log import CsvLog, read_rows
+from utils.logs.game_records import GAME_TAGS
+from utils.logs.summaries import RunWriter, Scalars
+from utils.run_folder import run_record
+from utils.run_folder.layout import RunFolder, user_path
+from utils.run_folder.lock import locked
+from utils.run_folder.run_copy import copy_run
+from utils.run_folder.run_record import RunRecord
+from utils.system import files
+from utils.system.tensorflow_loader import tf, v1
 
 
 class Utility:
@@ -21,17 +32,58 @@ class Utility:
         self.folder = folder
         self.train_dir, self.play_dir = folder.train_dir, folder.play_dir
         self.monitor_dirs = {"train": folder.training_videos, "play": folder.playing_videos}
+        self.export_dir = folder.root / "export"
         self.train_checkpoints = TrainCheckpoints(self.train_dir)
         self.play_checkpoints = PlayCheckpoints(self.play_dir)
         self.train_events = RunWriter(folder.summaries / "train", run_id)
         self.play_events = RunWriter(folder.summaries / "play", run_id)
         self._open_writers: list[v1.summary.FileWriter] = []
+        self._training_logs: list[CsvLog] = []
 
-    def build_savers(self, play_variables: Mapping[str, tf.Variable]) -> None:
-        """Call once the default graph has all its variables, and before finalizing it."""
-        with tf.name_scope("savers"):
-            self.train_saver = ByteSaver(None, "train")
-            self.play_saver = ByteSaver(play_variables, "play")
+    # The run's records
+
+    def lock(self) -> contextlib.AbstractContextManager[None]:
+        return locked(self.folder)
+
+    def copy_from(self, source: RunFolder) -> None:
+        copy_run(source, self.folder)
+
+    def read_record(self) -> RunRecord:
+        return RunRecord.read(self.folder)
+
+    def write_record(self, record: RunRecord) -> None:
+        record.write(self.folder)
+
+    def read_status(self) -> dict[str, Any]:
+        return run_record.read_status(self.folder)
+
+    def write_status(self, state: str, step: int, **details: Any) -> None:
+        run_record.write_status(self.folder, state, step, **details)
+
+    def read_evaluation(self) -> dict[str, Any]:
+        return files.read_json(self.folder.evaluation_file)
+
+    def prepare_evaluation_file(self, out: str) -> Path:
+        """Where an evaluation goes: the run's own file, or `out`, which may be a folder."""
+        path = user_path(out) if out else self.folder.evaluation_file
+        if path.suffix.lower() != ".json":
+            path /= self.folder.evaluation_file.name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.filename}: {error.strerror}") from None
+        return path
+
+    # Logs and summaries
+
+    def game_log(self, columns: Sequence[str]) -> CsvLog:
+        return self._training_log(self.folder.log_file, columns)
+
+    def evaluation_log(self, columns: Sequence[str]) -> CsvLog:
+        return self._training_log(self.folder.evaluations_file, columns)
+
+    def write_trace(self, name: str, text: str) -> None:
+        files.write_atomically(self.folder.traces / name, text.encode(), durable=False)
 
     def start_training(
         self, session: v1.Session, checkpoint: Checkpoint | None
@@ -39,6 +91,7 @@ class Utility:
         """Lays out the folders, drops what was written after `checkpoint`, opens the writer."""
         for folder in (self.train_dir, self.play_dir, *self.monitor_dirs.values()):
             folder.mkdir(parents=True, exist_ok=True)
+        files.remove_partial_files(self.monitor_dirs["train"])
         self.train_checkpoints.prune()
         self.train_events.rewind(checkpoint.state["event_files"] if checkpoint else {})
         needs_graph = self.train_events.is_empty
@@ -48,9 +101,38 @@ class Utility:
             writer.add_graph(session.graph)
         return writer
 
-    def start_playing(self) -> v1.summary.FileWriter:
-        self._open_writers.append(self.play_events.open())
-        return self._open_writers[-1]
+    def build_play_summary(self) -> None:
+        """Call before finalizing the default graph."""
+        self._play_scalars = Scalars(GAME_TAGS.values())
+
+    def start_playing(self, session: v1.Session) -> Callable[[int, float, int, bool], None]:
+        """What logs a played game's step, score, length and truncation, by game number."""
+        try:
+            with session.graph.as_default():
+                self._open_writers.append(writer := self.play_events.open())
+        except OSError as error:  # A read-only run can still be played.
+            console.warn(f"the scores will not be logged: {error.filename}: {error.strerror}")
+            return lambda *_: None
+        path = self.folder.play_log_file
+        table = CsvLog(path, ("step", "episode", "score", "length", "truncated"))
+        numbers = itertools.count(len(read_rows(path)) + 1)
+
+        def log(step: int, score: float, length: int, truncated: bool) -> None:
+            episode = next(numbers)
+            row = dict(step=step, episode=episode, score=score, length=length, truncated=truncated)
+            table.append(row)
+            values = {tag: row[column] for column, tag in GAME_TAGS.items()}
+            writer.add_summary(self._play_scalars.run(session, values), episode)
+
+        return log
+
+    # Checkpoints
+
+    def build_savers(self, play_variables: Mapping[str, tf.Variable]) -> None:
+        """Call once the default graph has all its variables, and before finalizing it."""
+        with tf.name_scope("savers"):
+            self.train_saver = ByteSaver(None, "train")
+            self.play_saver = ByteSaver(play_variables, "play")
 
     def save(
         self,
@@ -61,6 +143,8 @@ class Utility:
         best_step: int | None,
     ) -> None:
         """The train checkpoint, then the play weights; a resume mends a kill between the two."""
+        for log in self._training_logs:  # A checkpoint must not be on disk before its logs are.
+            log.sync()
         state = state | {"event_files": self.train_events.sizes()}
         checkpoint = Checkpoint(step, self.train_saver.save(session), state)
         self.train_checkpoints.save(checkpoint, chunks, best_step)
@@ -70,8 +154,19 @@ class Utility:
         weights = self.play_saver.save(session)
         self.play_checkpoints.save(step, weights, best_step, self.train_checkpoints.best_steps)
 
+    def play_steps(self) -> set[int]:
+        return self.play_checkpoints.steps_on_disk()
+
+    def load_play_weights(self, which: str) -> tuple[int, dict[str, bytes]]:
+        """The step and files of `latest`, `best` or a step."""
+        return self.play_checkpoints.load(which)
+
     def close(self) -> None:
         for writer in self._open_writers:
             # On a full disk this would hide the error that names the cause.
             with contextlib.suppress(OSError):
                 writer.close()
+
+    def _training_log(self, path: Path, columns: Sequence[str]) -> CsvLog:
+        self._training_logs.append(CsvLog(path, columns))
+        return self._training_logs[-1]

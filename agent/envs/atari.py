@@ -6,10 +6,9 @@ import ale_py
 import numpy as np
 from ale_py import Action, ALEInterface, ALEState, roms
 
-from agent.envs.base import CannotRestore, EnvSpec, Step
+from agent.envs.base import CannotRestore, EnvSettings, EnvSpec, Step
 from agent.envs.ids import RANDOM_SKIP, EnvId
 from agent.envs.preprocessing import Preprocessor
-from settings import Settings
 
 _FRAMES_PER_SECOND = 60
 _NOOP = Action.NOOP.value
@@ -24,7 +23,7 @@ class AtariEnv:
     the clone taken before the game's reset and the joystick's position on every frame since.
     """
 
-    def __init__(self, env_id: EnvId, settings: Settings) -> None:
+    def __init__(self, env_id: EnvId, settings: EnvSettings) -> None:
         self._settings = settings
         self._ram = env_id.ram
         self._skip = env_id.frame_skip if settings.frame_skip is None else settings.frame_skip

@@ -5,6 +5,15 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from settings import Frames, Game, Settings
+
+
+@dataclass(frozen=True)
+class EnvSettings(Frames, Game):
+    """All that an env depends on."""
+
+    env: str = Settings.env
+
 
 @dataclass(frozen=True)
 class EnvSpec:

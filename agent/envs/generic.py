@@ -10,10 +10,10 @@ import numpy as np
 from gymnasium import spaces
 
 from agent.envs import snapshot
-from agent.envs.base import EnvSpec, Step
+from agent.envs.base import EnvSettings, EnvSpec, Step
 from agent.envs.ids import EnvId
 from agent.envs.preprocessing import Preprocessor
-from settings import RunError, Settings, UsageError
+from settings import RunError, UsageError
 
 # Gymnasium draws with pygame, which would greet, look for a sound card and take over signals.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -24,7 +24,7 @@ if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_D
 
 
 class GenericEnv:
-    def __init__(self, env_id: EnvId, settings: Settings) -> None:
+    def __init__(self, env_id: EnvId, settings: EnvSettings) -> None:
         self._name = env_id.canonical
         self._env = env = _make(env_id.canonical.split(":")[-1])
         self._max_steps = settings.max_frames

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from agent.envs.base import EnvSpec
+from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import make_env
-from settings import RunError, Settings
+from settings import RunError
 
 Screen = np.ndarray | Exception | None
 
@@ -19,7 +19,7 @@ def step_record(spec: EnvSpec) -> np.dtype[Any]:
 
 
 class EnvGroup:
-    def __init__(self, settings: Settings, count: int) -> None:
+    def __init__(self, settings: EnvSettings, count: int) -> None:
         self.envs = [make_env(settings) for _ in range(count)]
         self.spec = self.envs[0].spec
         self.steps = np.zeros(count, step_record(self.spec))
@@ -29,12 +29,12 @@ class EnvGroup:
             env.seed(seed)
         return [env.reset() for env in self.envs]
 
-    def step(self, actions: np.ndarray, film: bool) -> tuple[np.ndarray, Screen]:
-        """The records, which the next call overwrites, and the first env's screen if filmed."""
+    def step(self, actions: np.ndarray, draw: bool) -> tuple[np.ndarray, Screen]:
+        """The records, which the next call overwrites, and the first env's screen with `draw`."""
         screen: Screen = None
         for index, (env, action) in enumerate(zip(self.envs, actions.tolist(), strict=True)):
             step = env.step(action)
-            if film and index == 0:
+            if draw and index == 0:
                 try:
                     screen = env.screen()
                 except RunError as error:  # A picture is not worth a training run.

@@ -5,16 +5,15 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from agent.envs.base import first_state, push_frame
+from agent.envs.base import EnvSettings, first_state, push_frame
 from agent.envs.factory import make_env
-from settings import Settings
 
 
 class GymnasiumView(gym.Env[np.ndarray, Any]):
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012 (as Gymnasium declares it)
     render_mode = "rgb_array"
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: EnvSettings) -> None:
         self._env, self._frame_stack = make_env(settings), settings.frame_stack
         self._env.seed(np.random.SeedSequence())
         spec = self._env.spec

@@ -1,10 +1,12 @@
 """From a screen to the frame that the network sees: grey, crop, resize."""
 
+import re
+
 import cv2
 import numpy as np
 from PIL import Image
 
-from settings import Settings, UsageError, parse_crop
+from settings import Frames, UsageError
 
 _OPENCV_METHODS = {
     "area": cv2.INTER_AREA,
@@ -17,7 +19,7 @@ cv2.setNumThreads(0)
 
 
 class Preprocessor:
-    def __init__(self, settings: Settings, screen_shape: tuple[int, ...]) -> None:
+    def __init__(self, settings: Frames, screen_shape: tuple[int, ...]) -> None:
         self._crop = parse_crop(settings.crop)
         self._size = settings.frame_size
         self._method = settings.resize
@@ -44,3 +46,13 @@ class Preprocessor:
         if self._method == "pillow":
             return np.array(Image.fromarray(image).resize(size, Image.Resampling.BILINEAR))
         return cv2.resize(image, size, interpolation=_OPENCV_METHODS[self._method])
+
+
+def parse_crop(text: str) -> tuple[slice, slice]:
+    if not text:
+        return slice(None), slice(None)
+    match = re.fullmatch(r"(\d{1,5}):(\d{1,5}),(\d{1,5}):(\d{1,5})", text.replace(" ", ""))
+    if not match:
+        raise UsageError(f"--crop={text!r} is not top:bottom,left:right, such as 34:194,0:160")
+    top, bottom, left, right = map(int, match.groups())
+    return slice(top, bottom), slice(left, right)

@@ -14,31 +14,23 @@ from typing import Any
 
 import numpy as np
 
-from agent import signals
-from agent.envs import ids
-from agent.envs.base import CannotRestore
+from agent.envs.base import CannotRestore, EnvSettings
 from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Screen, step_record
-from settings import RunError, Settings
+from settings import RunError
+from utils.system import signals
 
 _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 
 
-def worker_count(settings: Settings) -> int:
-    """ALE holds the interpreter's lock, so only in another process can it run beside learning."""
-    if settings.env_workers is not None:
-        return settings.env_workers
-    return (settings.threads or 1) // 2 if ids.rom_of(settings.env) else 0
-
-
 class WorkerGroup:
-    def __init__(self, settings: Settings, workers: int) -> None:
+    def __init__(self, settings: EnvSettings, count: int, workers: int) -> None:
         self.spec = env_spec(settings)
-        record, count = step_record(self.spec), settings.num_envs
+        record = step_record(self.spec)
         # Forking would copy TensorFlow's threads and the run's lock.
         context = multiprocessing.get_context("spawn")
         shared = context.RawArray("B", record.itemsize * count)
-        self._steps = np.frombuffer(memoryview(shared), record)
+        self.steps = np.frombuffer(memoryview(shared), record)
         workers = min(workers, count)
         self._parts = [
             slice(count * i // workers, count * (i + 1) // workers) for i in range(workers)
@@ -50,7 +42,7 @@ class WorkerGroup:
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, settings, shared, part))
             process.daemon = True
-            # The block shields a worker until it has imported enough to ignore them.
+            # A new worker takes a while to start ignoring these signals. Until then, block them.
             with _clean_spawn(), signals.blocked(*_STOP_SIGNALS):
                 process.start()
             theirs.close()
@@ -63,9 +55,9 @@ class WorkerGroup:
         replies = self._call("start", [(seeds[part],) for part in self._parts])
         return [frame for reply in replies for frame in reply]
 
-    def step(self, actions: np.ndarray, film: bool) -> tuple[np.ndarray, Screen]:
-        arguments = [(actions[part], film and part.start == 0) for part in self._parts]
-        return self._steps, self._call("step", arguments)[0]
+    def step(self, actions: np.ndarray, draw: bool) -> tuple[np.ndarray, Screen]:
+        arguments = [(actions[part], draw and part.start == 0) for part in self._parts]
+        return self.steps, self._call("step", arguments)[0]
 
     def get_states(self) -> list[dict[str, Any]]:
         replies = self._call("get_states", [()] * len(self._parts))
@@ -112,7 +104,7 @@ def _kill(processes: Sequence[BaseProcess]) -> None:
         process.join()
 
 
-def _serve(pipe: Connection, settings: Settings, shared: Any, part: slice) -> None:
+def _serve(pipe: Connection, settings: EnvSettings, shared: Any, part: slice) -> None:
     """Answers calls until the pipe closes, which it does however the trainer ends."""
     # Signals sent to the whole group are for the trainer, which needs us to make its last save.
     signals.ignore(*_STOP_SIGNALS)

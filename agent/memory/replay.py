@@ -1,5 +1,6 @@
 """Uniform and prioritized replay over the frame store."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,24 +8,35 @@ import numpy as np
 from agent.memory.returns import Batch, n_step_batch
 from agent.memory.store import FrameStore, rows_per_round
 from agent.memory.sum_tree import SumTree
-from settings import Settings
 
 _PRIORITY_FLOOR = 1e-6  # Keeps a transition with no error drawable.
 
 
-def store_capacity(settings: Settings) -> int:
-    """The replay, the older rows that its stacks reach, and newer ones still awaiting rewards."""
-    margin_rounds = settings.frame_stack + settings.n_step + 1
-    return settings.replay_size + margin_rounds * rows_per_round(settings.num_envs)
+@dataclass(frozen=True)
+class ReplaySettings:
+    replay_size: int
+    batch_size: int
+    n_step: int
+    discount: float
+    per_alpha: float
+    num_envs: int
+
+    def store_capacity(self, frame_stack: int) -> int:
+        """The replay, older rows that its stacks reach, and newer ones still awaiting rewards."""
+        margin_rounds = frame_stack + self.n_step + 1
+        return self.replay_size + margin_rounds * rows_per_round(self.num_envs)
 
 
 class UniformReplay:
     """Draws from the last `replay_size` rows whose n-step windows are complete."""
 
-    def __init__(self, store: FrameStore, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, store: FrameStore, settings: ReplaySettings, rng: np.random.Generator
+    ) -> None:
         self._store, self._settings, self._rng = store, settings, rng
         self._end = 0
-        # The store's size after each of the last n rounds: rows before the first are complete.
+        # The store's size after each of the last n rounds. A row from n rounds ago, or earlier,
+        # has all of its n rewards, and may be drawn.
         self._round_ends: list[int] = []
 
     @property
@@ -47,6 +59,9 @@ class UniformReplay:
             rows[firsts] = self._rng.integers(self._start, self._end, firsts.sum())
         return self._batch(rows)
 
+    def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
+        """Uniform sampling takes no notice of errors."""
+
     def get_state(self) -> dict[str, Any]:
         return {"end": self._end, "round_ends": list(self._round_ends)}
 
@@ -67,7 +82,9 @@ class UniformReplay:
 class PrioritizedReplay(UniformReplay):
     """Proportional prioritization (Schaul et al. 2016). Row r has the leaf r % replay_size."""
 
-    def __init__(self, store: FrameStore, settings: Settings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, store: FrameStore, settings: ReplaySettings, rng: np.random.Generator
+    ) -> None:
         super().__init__(store, settings, rng)
         self._tree = SumTree(settings.replay_size)
         self._max_priority = 1.0

@@ -1,1 +1,1 @@
-"""One module for each --mode; each has `run(options, given)`."""
+"""One module for each --mode; each has `run(command)`, which returns the exit status."""

@@ -1,109 +1,27 @@
-"""--mode=export: the agent as a SavedModel or an ONNX file, with a description beside it."""
+"""--mode=export: the agent as a SavedModel or an ONNX file."""
 
 import importlib.util
-import logging
-import shutil
-import tempfile
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-from agent.envs import ids
-from agent.envs.base import EnvSpec
-from agent.envs.factory import env_spec
-from agent.modes import trained
-from settings import Options, Settings, UsageError
-from utils import console, files
-from utils.layout import user_path
-from utils.tensorflow_loader import load_tensorflow, without_chatter
-
-if TYPE_CHECKING:
-    from agent.graph.frozen import FrozenGraph
-
-_DESCRIPTION = "qarcade.json"
-_ONNX_OPSET = 17
+from agent.evaluation.export import export
+from agent.runs.command import Command
+from agent.runs.finding import find_agent
+from settings import UsageError
+from utils.cli import console
+from utils.run_folder.layout import user_path
 
 
-def run(options: Options, given: dict[str, Any]) -> int:
-    onnx = options.format == "onnx" or (
-        not options.format and options.out.lower().endswith(".onnx")
-    )
+def run(command: Command) -> int:
+    options = command.options
+    onnx = options.format == "onnx" if options.format else options.out.lower().endswith(".onnx")
     if onnx and not importlib.util.find_spec("tf2onnx"):
         raise UsageError("ONNX export needs an extra: pip install -r requirements-onnx.txt")
-    found = trained.find(options, given)
-    out = user_path(options.out) if options.out else found.output.root / "export"
+    agent = find_agent(command)
+    out = user_path(options.out) if options.out else agent.output.export_dir
     if onnx and (out.is_dir() or not options.out):
         out /= "agent.onnx"
     elif not options.out:
         out /= "savedmodel"
-    description = out.with_name(f"{out.name}.json") if onnx else out / _DESCRIPTION
-    if (out.is_file() or files.names_in(out)) and not description.is_file():
-        raise UsageError(f"--out={out} exists and is not an earlier export, so it was left alone")
-
-    spec = env_spec(found.settings)
-    load_tensorflow(onednn=False)
-    from agent.graph.frozen import freeze
-    from utils.saver import read_tensors
-
-    shape = spec.state_shape(found.settings.frame_stack)
-    frozen = freeze(found.settings, shape, spec.num_actions, read_tensors(found.weights))
-    files.write_json(description, _describe(found.settings, spec, found.step))
-    with without_chatter():
-        (_write_onnx if onnx else _write_saved_model)(frozen, out)
-    console.say(f"Exported {found.source.root} at step {found.step:,} to {out}")
+    description = export(agent, out, onnx)
+    console.say(f"Exported {agent} to {out}")
     console.say(f"Its input, outputs and preprocessing are described in {description}")
     return 0
-
-
-def _write_saved_model(frozen: "FrozenGraph", out: Path) -> None:
-    from tensorflow.compat import v1
-
-    with tempfile.TemporaryDirectory() as scratch, v1.Session(graph=frozen.graph) as session:
-        model = Path(scratch, "model")
-        v1.saved_model.simple_save(session, str(model), {"frames": frozen.frames}, frozen.outputs)
-        shutil.copytree(model, out, dirs_exist_ok=True)
-
-
-def _write_onnx(frozen: "FrozenGraph", out: Path) -> None:
-    import tf2onnx
-
-    logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    names = {frozen.frames.name: "frames"} | {x.name: name for name, x in frozen.outputs.items()}
-    model, _ = tf2onnx.convert.from_graph_def(
-        frozen.graph.as_graph_def(),
-        input_names=[frozen.frames.name],
-        output_names=[tensor.name for tensor in frozen.outputs.values()],
-        tensors_to_rename=names,
-        opset=_ONNX_OPSET,
-    )
-    files.write_atomically(out, model.SerializeToString())
-
-
-def _describe(settings: Settings, spec: EnvSpec, step: int) -> dict[str, Any]:
-    names = ["frame_stack"]
-    if spec.is_image:
-        names += ["grey", "crop", "frame_size", "resize"]
-    if ids.rom_of(settings.env):
-        names += ["max_pool", "frame_skip", "sticky", "full_action_space"]
-    return {
-        "env": settings.env,
-        "step": step,
-        "input": {
-            "name": "frames",
-            "dtype": spec.frame_dtype.name,
-            "shape": [None, *spec.state_shape(settings.frame_stack)],
-            "order": "frames along the last axis, oldest first; a new game repeats its first",
-            "scaling": _scaling(settings, spec),
-        },
-        "outputs": {"q_values": [None, spec.num_actions], "action": [None]},
-        "action_names": spec.action_names,
-        "preprocessing": {name: getattr(settings, name) for name in names},
-    }
-
-
-def _scaling(settings: Settings, spec: EnvSpec) -> str:
-    """What the caller must do to an observation's values."""
-    if ids.rom_of(settings.env):
-        return "done inside the model" if spec.is_image else "divide the RAM's bytes by 255 first"
-    if spec.is_image:
-        return "map the space's bounds to 0 and 255, channels last; the rest is inside the model"
-    return "none; flatten with gymnasium.spaces.flatten, which makes Discrete one-hot"

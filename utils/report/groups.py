@@ -5,16 +5,13 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from settings import LEARNING_NAMES, SPECS, Settings, Variant, resolve, show, unused_settings
-from utils.reference_scores import human_normalized
+from settings import SPECS, Variant, show
+from utils.report.reference_scores import human_normalized
 from utils.report.runs import Run
-from utils.statistics import stratified_iqm
+from utils.report.statistics import interquartile_mean, iqm_interval
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-
-COMPARED = tuple(name for name in LEARNING_NAMES if name not in ("env", "seed"))
-_CHOICES = tuple(name for name in COMPARED if SPECS[name].group is Variant and name != "n_step")
 
 
 @dataclass(frozen=True)
@@ -36,13 +33,7 @@ def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
 
 
 def recipe(run: Run) -> tuple[object, ...]:
-    return tuple(_in_use(run.settings).items())
-
-
-def _in_use(settings: Settings) -> dict[str, object]:
-    """A setting that its variant ignores does not set a run apart."""
-    unused = unused_settings(settings)
-    return {name: getattr(settings, name) for name in COMPARED if name not in unused}
+    return tuple(run.recipe.in_use.items())
 
 
 def seed_groups(runs: Iterable[Run], *also: Callable[[Run], Hashable]) -> list[list[Run]]:
@@ -63,30 +54,25 @@ def score_groups(runs: Iterable[Run]) -> list[list[Run]]:
 
 
 def varying(runs: Sequence[Run]) -> list[str]:
-    used = [_in_use(run.settings) for run in runs]
-    return [name for name in COMPARED if len({one[name] for one in used if name in one}) > 1]
+    used = [run.recipe.in_use for run in runs]
+    return [name for name in SPECS if len({one[name] for one in used if name in one}) > 1]
 
 
-def label(settings: Settings, names: Sequence[str]) -> str:
+def label(run: Run, names: Sequence[str]) -> str:
     """The preset, and where the run departs from it: in its variant, or in one of `names`."""
-    variant = {name: getattr(settings, name) for name in _CHOICES}
-    preset = resolve({"preset": settings.preset})
-    # What follows from the variant, such as PQN's layer norm, goes without saying.
-    implied = resolve({"preset": settings.preset} | variant)
-    words = [settings.preset]
-    for name, value in _in_use(settings).items():
-        usual = getattr(preset if name in variant else implied, name)
-        if value != usual and (name in names or SPECS[name].group is Variant):
+    words = [run.settings.preset]
+    for name, value in run.recipe.departures.items():
+        if name in names or SPECS[name].group is Variant:
             is_switch = SPECS[name].kind is bool
             words.append(f"{'no' * (not value)}{name}" if is_switch else f"{name}={show(value)}")
     return " ".join(words)
 
 
-def aggregates(runs: Sequence[Run], rom_of: Callable[[str], str]) -> list[Aggregate]:
+def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
     """Human-normalised IQM across games, for each recipe, step and protocol."""
 
     def normalized(run: Run) -> float | None:
-        return human_normalized(rom_of(run.settings.env), run.final_score or 0.0)
+        return human_normalized(run.recipe.rom, run.final_score or 0.0)
 
     groups = [group for group in score_groups(runs) if normalized(group[0]) is not None]
     names = varying([group[0] for group in groups])
@@ -95,16 +81,15 @@ def aggregates(runs: Sequence[Run], rom_of: Callable[[str], str]) -> list[Aggreg
         groups, lambda g: (recipe(g[0]), g[0].scored_step, g[0].protocol)
     ).values():
         # A game counts once: its first group has every seed, and later ones hold copies.
-        by_game = group_by(same, lambda group: rom_of(group[0].settings.env))
+        by_game = group_by(same, lambda group: group[0].recipe.rom)
         scores = [[normalized(run) or 0.0 for run in found[0]] for found in by_game.values()]
-        iqm, low, high = stratified_iqm(scores)
         first = same[0][0]
         results.append(
             Aggregate(
-                label(first.settings, names), first.scored_step, first.protocol, sorted(by_game),
+                label(first, names), first.scored_step, first.protocol, sorted(by_game),
                 runs=sum(map(len, scores)),
-                iqm=iqm,
-                interval=(low, high) if min(map(len, scores)) > 1 else None,
+                iqm=float(interquartile_mean(*scores)),
+                interval=iqm_interval(scores),
             )
         )  # fmt: skip
     return sorted(results, key=lambda a: (a.games, a.protocol, a.step, -a.iqm))

@@ -7,27 +7,25 @@ import importlib.resources
 import os
 import re
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from settings import show
-from utils import files
-from utils.game_records import RECENT_GAMES
+from utils.logs.game_records import RECENT_GAMES
 from utils.report import groups, plots, tables
 from utils.report.runs import Run
+from utils.system import files
 
 
-def write_report(
-    page: Path, runs: Sequence[Run], notes: Sequence[tuple[str, str]], rom_of: Callable[[str], str]
-) -> None:
+def write_report(page: Path, runs: Sequence[Run], notes: Sequence[tuple[str, str]]) -> None:
     folder, outputs, sections, curve_rows = page.parent, {}, [], []
     for env, same_env in sorted(groups.group_by(runs, lambda run: run.settings.env).items()):
         names = groups.varying(same_env)
         lines = [
-            (groups.label(group[0].settings, names), group)
+            (groups.label(group[0], names), group)
             for group in groups.seed_groups(run for run in same_env if len(run.scores))
         ]
         curve_rows += [row for line in lines for row in tables.curve_rows(env, *line)]
@@ -44,7 +42,7 @@ def write_report(
             "videos": [(run, link) for run in same_env if (link := _place_video(run, folder))],
         })  # fmt: skip
 
-    aggregates = groups.aggregates(runs, rom_of)
+    aggregates = groups.aggregates(runs)
     if aggregates:
         outputs["iqm.png"] = plots.iqm_intervals(aggregates[: plots.MAX_CURVES])
     sheets = {

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
-from utils.game_records import RECENT_GAMES
+from utils.logs.game_records import RECENT_GAMES
 from utils.report.groups import Aggregate
 from utils.report.runs import Run
 

@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,18 +10,32 @@ from typing import Any
 import numpy as np
 
 from settings import Settings, UsageError
-from utils import console, files
-from utils.csv_log import read_rows
-from utils.game_records import RECENT_GAMES
-from utils.layout import RunFolder
-from utils.run_record import RunRecord, read_status
-from utils.run_search import run_folders
+from utils.cli import console
+from utils.logs.csv_log import read_rows
+from utils.logs.game_records import RECENT_GAMES
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_search import run_folders
+from utils.system import files
+from utils.utility import Utility
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a run's settings mean, which only the agent can say."""
+
+    in_use: dict[str, object]  # The learning settings that its variant uses, but for env and seed.
+    departures: dict[str, object]  # Those of them that differ from its preset.
+    rom: str  # Empty outside Atari.
+
+
+Explain = Callable[[Settings], Recipe]
 
 
 @dataclass(frozen=True)
 class Run:
     name: str  # Its path below the data folder.
     settings: Settings
+    recipe: Recipe
     state: str
     step: int
     steps: np.ndarray  # These three have one entry for each training game.
@@ -34,7 +48,7 @@ class Run:
 
 
 def read_runs(
-    root: Path, only: Iterable[RunFolder] | None = None
+    root: Path, explain: Explain, only: Iterable[RunFolder] | None = None
 ) -> tuple[list[Run], list[tuple[str, str]]]:
     """The runs, and (name, what is wrong) for each that is left out, live or incomplete."""
     runs, notes = [], []
@@ -42,15 +56,17 @@ def read_runs(
         name = folder.root.relative_to(root).as_posix() if folder.root != root else root.name
         problems: list[str] = []
         try:
-            runs.append(_read_run(name, folder, problems))
+            runs.append(_read_run(name, folder, explain, problems))
         except (UsageError, OSError, csv.Error) as error:
             problems.append(f"left out: {error}")
         notes += [(name, problem) for problem in problems]
     return runs, notes
 
 
-def _read_run(name: str, folder: RunFolder, problems: list[str]) -> Run:
-    settings, status = RunRecord.read(folder).settings, read_status(folder)
+def _read_run(name: str, folder: RunFolder, explain: Explain, problems: list[str]) -> Run:
+    utility = Utility(folder)
+    settings, status = utility.read_record().settings, utility.read_status()
+    recipe = explain(settings)
     rows = read_rows(folder.log_file)
     games = np.array([game for row in rows if (game := _game(row))]).reshape(-1, 3)
     steps, seconds, scores = games[games[:, 0].argsort(kind="stable")].T
@@ -70,12 +86,12 @@ def _read_run(name: str, folder: RunFolder, problems: list[str]) -> Run:
     scored = final, step, f"last {RECENT_GAMES} training games"
     if folder.evaluation_file.exists():
         try:
-            scored = _evaluated(files.read_json(folder.evaluation_file))
+            scored = _evaluated(utility.read_evaluation())
         except (UsageError, KeyError, TypeError, ValueError, AttributeError):
             problems.append("evaluation.json is damaged, so training games give its score")
     if scored[1] != step:
         problems.append(f"evaluated at step {scored[1]:,}, but trained to {step:,}")
-    return Run(name, settings, state, step, steps, seconds, scores, *scored, _video(folder))
+    return Run(name, settings, recipe, state, step, steps, seconds, scores, *scored, _video(folder))
 
 
 def _game(row: dict[str, str]) -> list[float] | None:

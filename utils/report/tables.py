@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Sequence
 
 from settings import show
-from utils.csv_log import to_csv
+from utils.logs.csv_log import to_csv
 from utils.report import groups, plots
 from utils.report.runs import Run
-from utils.statistics import mean_interval
+from utils.report.statistics import mean_interval
 
 Row = dict[str, object]
 

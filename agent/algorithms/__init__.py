@@ -1,0 +1,21 @@
+"""How experience becomes updates: --algorithm. Each is one file, to be read beside its paper."""
+
+from agent.algorithms.base import Algorithm, Needs
+from agent.algorithms.dqn import DQN
+from agent.algorithms.pqn import PQN
+from agent.algorithms.sarsa import SARSA
+from settings import Settings
+
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "dqn": DQN,
+    "sarsa": SARSA,
+    "pqn": PQN,
+}
+
+
+def algorithm_of(settings: Settings) -> type[Algorithm]:
+    return ALGORITHMS[settings.algorithm]
+
+
+def needs_of(settings: Settings) -> Needs:
+    return algorithm_of(settings).needs(settings)

@@ -1,0 +1,121 @@
+"""What every algorithm offers, and what it is handed."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from agent.algorithms.now import Now
+from agent.algorithms.updater import Updater
+from agent.memory.store import FrameStore
+from agent.networks.heads import HEADS
+from agent.networks.model import Model
+from agent.networks.network import Network
+from agent.networks.session import run_padded
+from settings import Settings
+from utils.system.tensorflow_loader import tf, v1
+
+QFunction = Callable[[np.ndarray], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a run must know of its algorithm before there is a graph."""
+
+    store_capacity: int  # In frames.
+    to_save_memory: str  # The flags to lower.
+    settings: tuple[str, ...]  # Those that it uses and some other algorithm does not.
+    refusals: list[tuple[bool, str]]  # Whether a combination of settings is at fault, and why.
+    # The variant's folder is with<memory_name>...<method_name>.
+    memory_name: str
+    method_name: str
+    batches: str  # Where they come from, for the console.
+
+
+class Explorer(Protocol):
+    """Turns Q values into exploring actions. See agent/training/exploration.py."""
+
+    def act(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray: ...
+
+    def choose(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray: ...
+
+    def noise_seed(self) -> np.int64: ...
+
+
+class Memory(Protocol):
+    def get_state(self) -> dict[str, Any]: ...
+
+    def set_state(self, state: dict[str, Any]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What an algorithm is handed. Their state is saved for it."""
+
+    session: v1.Session
+    model: Model
+    updater: Updater
+    store: FrameStore
+    explorer: Explorer
+    rng: np.random.Generator
+
+
+class Algorithm(ABC):
+    """A subclass's constructor makes its `memory`, and adds its target and loss to the graph."""
+
+    memory: Memory  # Saved with the run.
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        self.settings, self.session, self.model = settings, parts.session, parts.model
+        self.updater, self.store = parts.updater, parts.store
+        self.explorer, self.rng = parts.explorer, parts.rng
+
+    @staticmethod
+    @abstractmethod
+    def needs(s: Settings) -> Needs: ...
+
+    @classmethod
+    def preset_changes(cls, preset: str) -> dict[str, Any]:
+        """The values that this algorithm wants in place of that preset's."""
+        return {}
+
+    @abstractmethod
+    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
+        """One action for each env."""
+
+    @abstractmethod
+    def remember(self, rows: np.ndarray, warming_up: bool) -> None:
+        """`rows` are where the frame store has put this round's steps."""
+
+    @abstractmethod
+    def can_learn(self, now: Now) -> bool: ...
+
+    @abstractmethod
+    def learn(self, now: Now) -> None:
+        """Makes the round's updates. It may run beside the emulator, so it reads earlier rounds."""
+
+    def update_target(self, now: Now) -> None:  # noqa: B027 (not all have a target network)
+        """Called after every round's learning, whether or not there was any."""
+
+    def q_function(self, network: Network) -> QFunction:
+        """Adds a pass for acting to the graph. Each call of the result draws new weight noise."""
+        model = self.model
+        with tf.name_scope("explore"):
+            states = model.inputs.placeholder("states")
+            q = network(model.inputs(states), model.noise).q
+        run = self.session.make_callable(q, [states, model.noise_seed])
+
+        def q_values(batch: np.ndarray) -> np.ndarray:
+            seed = self.explorer.noise_seed()
+            return run_padded(lambda x: run(x, seed), batch)
+
+        return q_values
+
+
+def head_name(s: Settings) -> str:
+    """For a folder's name, which mentions the head only if that learns a distribution."""
+    return s.head.upper() * HEADS[s.head].distributional

@@ -1,0 +1,79 @@
+"""n-step SARSA (Sutton and Barto 2018, section 7.2), with a target network.
+
+Where DQN values the best next action, SARSA values the one really taken. So it learns the worth
+of its own exploring policy, and can only learn from fresh play.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from agent.algorithms.base import Needs, Parts
+from agent.algorithms.now import Now
+from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
+from agent.memory.returns import n_step_batch, n_step_window
+from agent.memory.rollout import Rollout
+from agent.memory.store import NO_ROW
+from agent.networks import targets
+from settings import Settings
+from utils.system.tensorflow_loader import tf
+
+
+class SARSA(RolloutAlgorithm):
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        super().__init__(settings, parts)
+        model = self.model
+        self.memory = _rollout(settings)
+        self.target_network = model.copy("target")
+        self.q_values = self.q_function(model.online)
+
+        # y = r + discount * Q_target(s', a'), where a' was really taken in s'.
+        with tf.name_scope("td_target"):
+            next_states = model.fed_states("next_states")
+            next_prediction = self.target_network(next_states, model.noise.fork("target"))
+            next_actions = model.fed_actions("next_actions")
+            rewards, discounts = model.fed("rewards"), model.fed("discounts")
+            y = targets.td_target(rewards, discounts, next_prediction, next_actions)
+        with tf.name_scope("loss"):
+            loss = model.head.loss(model.prediction, model.taken, y)
+        model.minimize(loss, y)
+        self.update_target_op = model.follow(self.target_network, settings.target_tau)
+
+    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
+        return self.explorer.act(self.q_values, states, now)
+
+    def learn(self, now: Now) -> None:
+        s, rows = self.settings, self.memory.take().ravel()
+        next_actions = self.next_actions(rows, now)
+        for picked in self.minibatches(len(rows)):
+            batch = n_step_batch(self.store, rows[picked], s.n_step, s.discount)
+            batch.next_actions = next_actions[picked]
+            self.updater.update(batch, now)
+
+    def next_actions(self, rows: np.ndarray, now: Now) -> np.ndarray:
+        """The action taken after each row's n steps."""
+        s, store = self.settings, self.store
+        _, discounts, last = n_step_window(store, rows, s.n_step, s.discount)
+        following = store.following(last)
+        actions = np.where(following == NO_ROW, 0, store.records(following)["action"])
+        # Where a time limit cut the game off, none was taken, so the policy is asked for one.
+        if (cut_off := (following == NO_ROW) & (discounts > 0)).any():
+            actions[cut_off] = self.explorer.choose(self.q_values, store.states(last[cut_off]), now)
+        return actions
+
+    def update_target(self, now: Now) -> None:
+        for _ in range(now.times(self.settings.target_update_freq)):
+            self.updater.run(self.update_target_op)
+
+    @staticmethod
+    def needs(s: Settings) -> Needs:
+        refusals = [
+            (s.double, "--double splits a maximum in two, and sarsa takes no maximum"),
+            (s.munchausen, "--munchausen and sarsa each define the next value; pick one"),
+        ]
+        return rollout_needs(s, _rollout(s), ("target_update_freq",), refusals)
+
+
+def _rollout(s: Settings) -> Rollout:
+    """It waits n more rounds, for the last steps' rewards and next actions."""
+    return Rollout(s.rollout_steps, lookahead=s.n_step)

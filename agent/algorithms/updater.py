@@ -1,0 +1,97 @@
+"""Runs the graph's train op, one session call a batch, and keeps count."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agent import seeds
+from agent.algorithms.now import Now
+from agent.memory.returns import Batch
+from agent.networks.model import Model
+from settings import RunError
+from utils.system.stopwatch import Stopwatch
+from utils.system.tensorflow_loader import tf, v1
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Sums over all updates so far, so the mean over any span is a difference of two."""
+
+    updates: int = 0
+    loss_sum: float = 0.0
+    q_sum: float = 0.0
+
+
+class Updater:
+    def __init__(
+        self,
+        session: v1.Session,
+        model: Model,
+        rng: np.random.Generator,
+        stopwatch: Stopwatch,
+        ema_decay: float,
+        trace_freq: int,
+    ) -> None:
+        self._session, self._model, self._rng, self._stopwatch = session, model, rng, stopwatch
+        self._ema_decay, self._trace_freq = ema_decay, trace_freq
+        self.totals = Totals()
+        self.last_feed: dict[tf.Tensor, Any] | None = None
+        self._traces: list[tuple[int, v1.RunMetadata]] = []
+        with tf.name_scope("taken/"):
+            self._mean_q = tf.reduce_mean(model.q_taken)
+        if ema_decay:
+            self._average_share = v1.placeholder(tf.float32, [], "average_share")
+            self._update_average = model.follow(model.play_network, self._average_share)
+
+    def update(self, batch: Batch, now: Now) -> np.ndarray:
+        """One gradient step. Returns each example's error, which is its new priority."""
+        model, number = self._model, self.totals.updates + 1
+        feed = {placeholder: getattr(batch, name) for name, placeholder in model.batch.items()}
+        feed[model.learning_rate] = now.learning_rate
+        feed[model.noise_seed] = seeds.noise_seed(self._rng)
+
+        tracing = {}
+        if self._trace_freq and number % self._trace_freq == 0:
+            options = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE)
+            tracing = {"options": options, "run_metadata": v1.RunMetadata()}
+            self._traces.append((number, tracing["run_metadata"]))
+        objective = model.objective
+        fetches = [objective.train_op, objective.loss, self._mean_q, objective.priorities]
+        _, loss, mean_q, priorities = self.run(fetches, feed, **tracing)
+        if not math.isfinite(loss):
+            raise diverged(f"the loss became {loss} at step {now.step:,}")
+
+        totals, self.last_feed = self.totals, feed
+        self.totals = Totals(number, totals.loss_sum + float(loss), totals.q_sum + float(mean_q))
+        if self._ema_decay:
+            # A plain mean at first, so that the random initial weights do not linger.
+            share = max(1 - self._ema_decay, 1 / number)
+            self.run(self._update_average, {self._average_share: share})
+        return np.asarray(priorities)
+
+    def run(self, fetches: Any, feed: dict[tf.Tensor, Any] | None = None, **options: Any) -> Any:
+        """A session call whose time counts as learning."""
+        with self._stopwatch("learning"):
+            return self._session.run(fetches, feed, **options)
+
+    def take_traces(self) -> list[tuple[int, v1.RunMetadata]]:
+        """Each traced update's number and profile, since the last call."""
+        traces, self._traces = self._traces, []
+        return traces
+
+    def get_state(self) -> dict[str, Any]:
+        return dataclasses.asdict(self.totals)
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.totals = Totals(**state)
+
+
+def diverged(what: str) -> RunError:
+    return RunError(
+        f"training diverged: {what}; no checkpoint holds a NaN; try a lower --learning_rate"
+    )

@@ -1,0 +1,102 @@
+"""Many games stepped together, each restarted when it ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agent.envs.base import CannotRestore, EnvSettings, first_state, push_frame
+from agent.envs.group import EnvGroup, Screen
+from agent.envs.workers import WorkerGroup
+
+
+@dataclass(frozen=True)
+class FinishedGame:
+    env_index: int
+    score: float
+    length: int
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One step of every env, as learning should see it."""
+
+    frames: np.ndarray  # Where a game ended, its true last frame.
+    rewards: np.ndarray
+    terminals: np.ndarray
+    finished: list[FinishedGame]
+    screen: Screen  # Of env 0 if it was asked for, or why it failed to draw.
+
+
+Group = EnvGroup | WorkerGroup
+
+
+class VectorEnv:
+    def __init__(
+        self, settings: EnvSettings, seeds: Callable[[int], np.random.SeedSequence], group: Group
+    ) -> None:
+        """`seeds(n)` is the stream for the nth time that all games are started afresh."""
+        self._settings = settings
+        self._seeds = seeds
+        self._fresh_starts = 0
+        count = len(group.steps)
+        self._group = group
+        self.spec = self._group.spec
+        self.states = np.zeros(
+            (count, *self.spec.state_shape(settings.frame_stack)), self.spec.frame_dtype
+        )
+        self.scores = np.zeros(count)
+        self.lengths = np.zeros(count, np.int64)
+        self._start_all()
+
+    @property
+    def newest_frames(self) -> np.ndarray:
+        return self.states[..., -self.spec.frame_shape[-1] :]
+
+    def step(self, actions: np.ndarray, draw: bool = False) -> Outcome:
+        steps, screen = self._group.step(actions, draw)
+        rewards = steps["reward"].copy()
+        self.scores += rewards
+        self.lengths += 1
+        self.states = push_frame(self.states, steps["frame"])
+        finished = []
+        for i in np.flatnonzero(steps["terminated"] | steps["truncated"]).tolist():
+            score, length = float(self.scores[i]), int(self.lengths[i])
+            finished.append(FinishedGame(i, score, length, bool(steps["truncated"][i])))
+            self._begin(i, steps["first_frame"][i])
+        if clip := self._settings.reward_clip:
+            rewards = rewards.clip(-clip, clip)
+        terminals = steps["terminated"] | (steps["life_lost"] & self._settings.life_terminal)
+        return Outcome(steps["frame"].copy(), rewards, terminals, finished, screen)
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "envs": self._group.get_states(),
+            "fresh_starts": self._fresh_starts,
+            "states": self.states.copy(),
+            "scores": self.scores.copy(),
+            "lengths": self.lengths.copy(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> str | None:
+        """Returns the reason if new games had to be started instead."""
+        self._fresh_starts = state["fresh_starts"]
+        try:
+            self._group.set_states(state["envs"])
+        except CannotRestore as reason:
+            self._start_all()
+            return str(reason)
+        self.states, self.scores, self.lengths = state["states"], state["scores"], state["lengths"]
+        return None
+
+    def _start_all(self) -> None:
+        seeds = self._seeds(self._fresh_starts).spawn(len(self.states))
+        self._fresh_starts += 1
+        for index, frame in enumerate(self._group.start(seeds)):
+            self._begin(index, frame)
+
+    def _begin(self, index: int, frame: np.ndarray) -> None:
+        self.states[index] = first_state(frame, self._settings.frame_stack)
+        self.scores[index] = self.lengths[index] = 0

@@ -1,0 +1,84 @@
+"""Plays whole games with a policy, and records a video of each."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from agent.envs.preprocessing import parse_crop
+from agent.evaluation import games
+from agent.evaluation.policy import Policy
+from agent.evaluation.saved_agent import SavedAgent
+from utils.cli import console
+from utils.media import overlay
+from utils.media.gif import GifWriter
+from utils.media.video import VideoWriter, enlarge
+from utils.media.window import open_window
+
+_HEIGHT = 840
+
+
+@dataclass(frozen=True)
+class Showing:
+    render: bool
+    overlay: bool
+    gif: bool
+
+
+def record_games(
+    policy: Policy, agent: SavedAgent, show: Showing, folder: Path, count: int
+) -> list[float]:
+    """Returns their scores."""
+    scores = []
+    log = agent.output.start_playing(policy.session)
+    window = open_window(agent.settings.env, policy.spec.steps_per_second) if show.render else None
+    steps = games.play_games(policy.protocol, policy.q_values, count, parallel=1)
+    for index, game_steps in itertools.groupby(steps, key=lambda game: game.index):
+        writers: list[VideoWriter | GifWriter] = [VideoWriter(folder, policy.spec.steps_per_second)]
+        if show.gif:
+            writers.append(GifWriter(folder, policy.spec.steps_per_second))
+        try:
+            for game, picture in _pictures(game_steps, policy, show):  # noqa: B007
+                if picture is None:
+                    continue
+                for writer in writers:
+                    writer.add(picture)
+                if window:
+                    window.show(picture)
+            name = f"step-{agent.step:09d}-game-{index + 1}-score-{game.score:g}"
+            written = [] if picture is None else [str(writer.finish(name)) for writer in writers]
+        finally:
+            for writer in writers:
+                writer.discard()
+        scores.append(game.score)
+        log(agent.step, game.score, game.length, game.truncated)
+        ending = ", cut off" * game.truncated
+        files = ", ".join(written) or "no video, as the env draws no rgb_array"
+        console.say(
+            f"Game {index + 1}: score {game.score:g} in {game.length:,} steps{ending}; {files}"
+        )
+    return scores
+
+
+def _pictures(
+    game_steps: Iterator[games.Game], policy: Policy, show: Showing
+) -> Iterator[tuple[games.Game, np.ndarray | None]]:
+    panel = overlay.ValuePanel(policy.action_names)
+    prediction = policy.greedy.graph.prediction
+    for game in game_steps:
+        screen = game.env.screen()
+        if screen is None:
+            yield game, None
+            continue
+        picture, state = enlarge(screen, _HEIGHT), game.state[None]
+        if policy.saliency is not None:
+            heat = policy.greedy.fetch(policy.saliency, state)[0]
+            picture = overlay.tint(picture, heat, screen.shape, parse_crop(policy.settings.crop))
+        if show.overlay:
+            atoms, probs = (
+                policy.greedy.fetch(x, state)[0] for x in (prediction.atoms, prediction.probs)
+            )
+            picture = panel.beside(picture, atoms, probs, game.score)
+        yield game, picture

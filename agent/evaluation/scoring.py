@@ -1,0 +1,54 @@
+"""Scores a saved agent over many games, and writes evaluation.json."""
+
+import contextlib
+import statistics
+from typing import Any
+
+from agent.envs import ids
+from agent.evaluation.games import play_games
+from agent.evaluation.policy import Policy
+from agent.evaluation.protocol import Protocol
+from agent.evaluation.saved_agent import SavedAgent
+from utils.cli import console
+from utils.report.reference_scores import human_normalized
+from utils.report.statistics import mean_interval
+from utils.system import files
+
+DEFAULT_GAMES = 30
+
+
+def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
+    path = agent.output.prepare_evaluation_file(out)  # Before the games, which take minutes.
+    count, protocol = agent.settings.episodes or DEFAULT_GAMES, Protocol.of(agent.settings)
+    console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
+
+    with contextlib.closing(Policy(agent)) as policy:
+        played = play_games(protocol, policy.q_values, count)
+        finished = sorted((game for game in played if game.over), key=lambda game: game.index)
+    scores = [game.score for game in finished]
+    mean, interval = statistics.fmean(scores), mean_interval(scores)
+    cut_off = sum(game.truncated for game in finished)
+    game = ids.game_of(agent.settings.env)
+    normalized = human_normalized(game, mean) if ids.parse(agent.settings.env).rom else None
+    result = {
+        "game": game,
+        "step": agent.step,
+        "episodes": count,
+        "mean": mean,
+        "confidence_interval": interval and list(interval),
+        "confidence_level": 0.95,
+        "human_normalized": normalized,
+        "scores": scores,
+        "lengths": [game.length for game in finished],
+        "truncated": cut_off,
+        "protocol": protocol.describe(),
+    }
+
+    console.say("Scores: " + " ".join(f"{score:g}" for score in scores))
+    spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
+    console.say(f"Mean: {mean:.2f}{spread} over {console.count(count, 'game')}, {cut_off} cut off")
+    if normalized is not None:
+        console.say(f"Human-normalised: {normalized:.3f} (random is 0, human is 1)")
+    files.write_json(path, result)
+    console.say(f"Wrote {path}")
+    return result

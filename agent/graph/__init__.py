@@ -1,1 +1,0 @@
-"""The TensorFlow graph: networks, targets, losses and optimizers."""

@@ -1,0 +1,1 @@
+"""Other trainers' weights, turned into our settings and variables."""

@@ -1,1 +1,0 @@
-"""Observers of training. They read the loop between rounds and never change what it learns."""

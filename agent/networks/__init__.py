@@ -1,0 +1,1 @@
+"""The TensorFlow graph: layers, torsos, heads, losses and optimizers."""

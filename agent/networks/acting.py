@@ -1,0 +1,40 @@
+"""The part of the graph that acting needs: states in, Q values out."""
+
+from __future__ import annotations
+
+from agent.networks.inputs import Inputs, Scaling
+from agent.networks.network import Blueprint, Network
+from settings import Settings, pick
+from utils.system.tensorflow_loader import tf
+
+ONLINE = "online"
+
+
+def play_variables(inputs: Inputs, network: Network) -> dict[str, tf.Variable]:
+    """A moving average is saved under the online names too, so play need not know of it."""
+    return inputs.variables | {f"{ONLINE}/{name}": v for name, v in network.variables.items()}
+
+
+class ActingGraph:
+    """The deterministic pass of `network`. Its variables are what a play checkpoint holds."""
+
+    def __init__(self, inputs: Inputs, network: Network) -> None:
+        with tf.name_scope("play"):
+            self.states = inputs.placeholder("states")
+            self._seen = inputs(self.states)
+            self.prediction = network(self._seen)
+        self.variables = play_variables(inputs, network)
+
+    @classmethod
+    def alone(
+        cls, settings: Settings, state_shape: tuple[int, ...], num_actions: int
+    ) -> ActingGraph:
+        """With no training graph around it."""
+        inputs = Inputs(pick(Scaling, settings), state_shape)
+        return cls(inputs, Network(ONLINE, Blueprint.of(settings), num_actions))
+
+    def build_saliency(self) -> tf.Tensor:
+        """How strongly the best Q depends on each pixel, over the whole stack."""
+        with tf.name_scope("saliency"):
+            (gradient,) = tf.gradients(tf.reduce_max(self.prediction.q, axis=1), self._seen)
+            return tf.reduce_sum(tf.abs(gradient), axis=-1)

@@ -1,0 +1,37 @@
+"""The acting graph with its weights as constants, for export."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from agent.networks.acting import ActingGraph
+from settings import Settings
+from utils.system.tensorflow_loader import tf, v1
+
+
+@dataclass(frozen=True)
+class FrozenGraph:
+    graph: tf.Graph
+    frames: tf.Tensor
+    outputs: dict[str, tf.Tensor]
+
+
+def freeze(
+    settings: Settings,
+    state_shape: tuple[int, ...],
+    num_actions: int,
+    weights: Mapping[str, np.ndarray],
+) -> FrozenGraph:
+    def constant(name: str, **_: Any) -> tf.Tensor:
+        return tf.constant(weights[name])
+
+    with tf.Graph().as_default() as graph:
+        with v1.variable_scope("", custom_getter=constant):
+            acting = ActingGraph.alone(settings, state_shape, num_actions)
+        q = tf.identity(acting.prediction.q, "q_values")
+        outputs = {"q_values": q, "action": tf.argmax(q, axis=1, name="action")}
+    return FrozenGraph(graph, acting.states, outputs)

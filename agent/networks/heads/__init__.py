@@ -1,0 +1,14 @@
+"""What the network predicts for each action, and the loss that trains it: --head."""
+
+from agent.networks.heads.base import Head
+from agent.networks.heads.categorical import CategoricalHead
+from agent.networks.heads.implicit_quantile import ImplicitQuantileHead
+from agent.networks.heads.quantile import QuantileHead
+from agent.networks.heads.scalar import ScalarHead
+
+HEADS: dict[str, type[Head]] = {
+    "scalar": ScalarHead,
+    "c51": CategoricalHead,
+    "qr": QuantileHead,
+    "iqn": ImplicitQuantileHead,
+}

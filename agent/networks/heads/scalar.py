@@ -1,0 +1,29 @@
+"""The mean return, Q (Mnih et al. 2015)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from agent.networks import losses
+from agent.networks.heads.base import Head, Loss, Prediction, Returns, Streams, mix
+from agent.networks.layers import Layers
+from agent.networks.noise import Noise
+from utils.system.tensorflow_loader import tf
+
+
+@dataclass(frozen=True)
+class ScalarHead(Head):
+    huber_delta: float
+    output_relu: bool
+
+    def predict(
+        self, features: tf.Tensor, streams: Streams, layers: Layers, noise: Noise | None
+    ) -> Prediction:
+        atoms = streams(features, 1)
+        if self.output_relu:
+            atoms = tf.nn.relu(atoms)
+        return Prediction(tf.squeeze(atoms, axis=2), atoms, tf.ones_like(atoms))
+
+    def loss(self, prediction: Prediction, taken: tf.Tensor, target: Returns) -> Loss:
+        td_errors = tf.squeeze(target.atoms - mix(prediction.atoms, taken), axis=1)
+        return Loss(losses.huber(td_errors, self.huber_delta), tf.abs(td_errors))

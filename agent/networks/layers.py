@@ -1,0 +1,109 @@
+"""Convolutions, dense and noisy layers, and layer norm, on `get_variable`."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from agent.networks.layer_list import Layer
+from agent.networks.noise import Noise
+from utils.system.tensorflow_loader import tf, v1
+
+_SMALL_OUTPUT = 0.07  # Q starts near 0, so the first rewards are not lost in its noise.
+
+
+@dataclass(frozen=True)
+class Layers:
+    """Makes layers in the current variable scope, with one scheme of initial weights."""
+
+    init: str
+    seed: int
+    noisy: bool
+    noisy_sigma: float
+    shared_bias: bool
+
+    def conv(self, x: tf.Tensor, layer: Layer) -> tf.Tensor:
+        kernel = self._kernel([layer.kernel, layer.kernel, x.shape[-1], layer.units])
+        x = tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper())
+        return tf.nn.bias_add(x, self._bias([layer.units], kernel))
+
+    def noiseless_dense(self, x: tf.Tensor, units: int) -> tf.Tensor:
+        kernel = self._kernel([x.shape[-1], units])
+        return tf.nn.bias_add(x @ kernel, self._bias([units], kernel))
+
+    def dense(
+        self, x: tf.Tensor, units: int, noise: Noise | None, is_output: bool = False
+    ) -> tf.Tensor:
+        """Under --noisy, with factorised Gaussian weight noise (Fortunato et al. 2018).
+
+        Without `noise` it uses the mean weights.
+        """
+        inputs = x.shape[-1]
+        bias_shape = [1 if is_output and self.shared_bias else units]
+        kernel = self._kernel([inputs, units], is_output)
+        bias = self._bias(bias_shape, kernel)
+        y = tf.nn.bias_add(x @ kernel, tf.broadcast_to(bias, [units]))
+        if not self.noisy:
+            return y
+        sigma = self.noisy_sigma / math.sqrt(inputs)
+        kernel_sigma = _constant("kernel_sigma", [inputs, units], sigma)
+        bias_sigma = _constant("bias_sigma", bias_shape, sigma)
+        if noise is None:
+            return y
+        noise_in, noise_out = (
+            _signed_root(tf.random.stateless_normal([size], noise.key(side)))
+            for size, side in ((inputs, "in"), (units, "out"))
+        )
+        return y + ((x * noise_in) @ kernel_sigma + bias_sigma) * noise_out
+
+    def _kernel(self, shape: list[int], is_output: bool = False) -> tf.Variable:
+        fan_in = math.prod(shape[:-1])
+        fan_out = math.prod(shape[:-2]) * shape[-1]
+        limit = {
+            "uniform": math.sqrt(1 / fan_in),
+            "glorot": math.sqrt(6 / (fan_in + fan_out)),
+            "he": math.sqrt(6 / fan_in) * (_SMALL_OUTPUT if is_output else 1),
+        }[self.init]
+        return self._uniform("kernel", shape, limit)
+
+    def _bias(self, shape: list[int], kernel: tf.Variable) -> tf.Variable:
+        """`uniform` is PyTorch's scheme, which draws the biases too. The others start them at 0."""
+        if self.init != "uniform":
+            return _constant("bias", shape, 0.0)
+        return self._uniform("bias", shape, math.sqrt(1 / math.prod(kernel.shape[:-1])))
+
+    def _uniform(self, name: str, shape: list[int], limit: float) -> tf.Variable:
+        # The draw depends on the layer's name but not the network's, so that the online and target
+        # networks start equal.
+        layer = v1.get_variable_scope().name.partition("/")[2]
+        stream = layer if name == "kernel" else f"{layer}/{name}"
+
+        def initial(*_: object, **__: object) -> tf.Tensor:
+            return tf.random.stateless_uniform(shape, Noise(self.seed).key(stream), -limit, limit)
+
+        return v1.get_variable(name, shape, initializer=initial)
+
+
+def activate(x: tf.Tensor, activation: str) -> tf.Tensor:
+    return x if activation == "linear" else getattr(tf.nn, activation)(x)
+
+
+def flatten(x: tf.Tensor) -> tf.Tensor:
+    return x if x.shape.rank == 2 else tf.reshape(x, [-1, math.prod(x.shape[1:])])
+
+
+def layer_norm(x: tf.Tensor) -> tf.Tensor:
+    """Over the last axis: a dense layer's units, or the filters at each position."""
+    centred = x - tf.reduce_mean(x, axis=-1, keepdims=True)
+    variance = tf.reduce_mean(tf.square(centred), axis=-1, keepdims=True)
+    scale = _constant("norm_scale", x.shape[-1:], 1.0)
+    offset = _constant("norm_offset", x.shape[-1:], 0.0)
+    return tf.nn.bias_add(centred * tf.math.rsqrt(variance + 1e-5) * scale, offset)
+
+
+def _signed_root(x: tf.Tensor) -> tf.Tensor:
+    return tf.sign(x) * tf.sqrt(tf.abs(x))
+
+
+def _constant(name: str, shape: list[int], value: float) -> tf.Variable:
+    return v1.get_variable(name, shape, initializer=v1.constant_initializer(value))

@@ -1,0 +1,42 @@
+"""Losses as pure functions. Each returns one value per example; weights and reduction follow."""
+
+from __future__ import annotations
+
+from utils.system.tensorflow_loader import tf
+
+
+def huber(errors: tf.Tensor, delta: float) -> tf.Tensor:
+    """Half the squared error up to `delta` and linear beyond it; 0 means no linear part."""
+    if not delta:
+        return 0.5 * tf.square(errors)
+    size = tf.abs(errors)
+    quadratic = tf.minimum(size, delta)
+    return 0.5 * tf.square(quadratic) + delta * (size - quadratic)
+
+
+def project(atoms: tf.Tensor, probs: tf.Tensor, support: tf.Tensor) -> tf.Tensor:
+    """Moves mass at `atoms` [batch, n] onto an even `support` (Bellemare et al. 2017, eq. 7)."""
+    atoms.shape.assert_has_rank(2)
+    atoms.shape.assert_is_compatible_with(probs.shape)
+    last = support.shape[0] - 1
+    # In units of the spacing, each atom's two shares add up to 1 even when it hits a point.
+    positions = tf.clip_by_value((atoms - support[0]) / (support[-1] - support[0]), 0, 1) * last
+    distances = tf.abs(positions[:, :, None] - tf.range(last + 1, dtype=tf.float32))
+    return tf.einsum("bi,bij->bj", probs, tf.nn.relu(1 - distances))
+
+
+def cross_entropy(logits: tf.Tensor, target_probs: tf.Tensor) -> tf.Tensor:
+    logits.shape.assert_is_compatible_with(target_probs.shape)
+    return -tf.reduce_sum(target_probs * tf.nn.log_softmax(logits), axis=1)
+
+
+def quantile_huber(
+    quantiles: tf.Tensor, taus: tf.Tensor, targets: tf.Tensor, kappa: float
+) -> tf.Tensor:
+    """Summed over `quantiles` at levels `taus`, averaged over `targets` (Dabney et al. 2018)."""
+    quantiles.shape.assert_has_rank(2)
+    targets.shape.assert_has_rank(2)
+    errors = targets[:, None, :] - quantiles[:, :, None]
+    asymmetry = tf.abs(taus[:, :, None] - tf.cast(errors < 0, tf.float32))
+    sizes = huber(errors, kappa) / kappa if kappa else tf.abs(errors)
+    return tf.reduce_sum(tf.reduce_mean(asymmetry * sizes, axis=2), axis=1)

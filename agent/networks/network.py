@@ -1,0 +1,113 @@
+"""One set of weights: a torso, the last layers (dueling or not), and a head."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from agent.networks.heads import HEADS
+from agent.networks.heads.base import Head, Prediction
+from agent.networks.layer_list import Layer, parse_layers
+from agent.networks.layers import Layers, activate, flatten, layer_norm
+from agent.networks.noise import Noise
+from agent.networks.size import Size
+from agent.networks.torsos import TORSOS
+from agent.networks.torsos.base import Torso
+from settings import Settings, UsageError, pick
+from utils.system.tensorflow_loader import tf, v1
+
+MAX_WEIGHTS = 200_000_000
+
+
+def layers_of(settings: Settings) -> tuple[Layer, ...]:
+    return parse_layers(settings.layers or TORSOS[settings.network].layers)
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """What the online network and its copies have in common."""
+
+    torso: Torso
+    hidden: tuple[Layer, ...]
+    layers: Layers
+    head: Head
+    layer_norm: str
+    dueling: bool
+    split_streams: bool
+
+    @classmethod
+    def of(cls, s: Settings) -> Blueprint:
+        parts = TORSOS[s.network], layers_of(s), pick(Layers, s), pick(HEADS[s.head], s)
+        return cls(*parts, s.layer_norm, s.dueling, s.split_streams)
+
+    def size(self, state_shape: tuple[int, ...]) -> Size:
+        """Up to the last hidden layer. Raises a UsageError if the layers do not fit the states."""
+        size = self.torso.measure_stem(Size(state_shape, activations=math.prod(state_shape)))
+        for layer in self.hidden:
+            size = size.after(layer)
+        if size.weights > MAX_WEIGHTS:
+            raise UsageError(f"--layers has {size.weights:,} weights; the limit is {MAX_WEIGHTS:,}")
+        return size
+
+
+class Network:
+    """Every call adds a forward pass that shares the variables under `name`."""
+
+    def __init__(self, name: str, blueprint: Blueprint, num_actions: int) -> None:
+        self.name = name
+        self.activations: dict[str, tf.Tensor] = {}  # Of the pass added last.
+        self._blueprint, self._num_actions = blueprint, num_actions
+        named = [(f"{layer.kind}{i}", layer) for i, layer in enumerate(blueprint.hidden, start=1)]
+        # The last dense layer belongs with the output: dueling streams may each have their own.
+        split = len(named) if named[-1][1].kernel else len(named) - 1
+        self._shared, self._stream = named[:split], named[split:]
+
+    @property
+    def variables(self) -> dict[str, tf.Variable]:
+        """By their names within the network."""
+        found = v1.trainable_variables(f"{self.name}/")
+        return {variable.op.name.partition("/")[2]: variable for variable in found}
+
+    def __call__(self, inputs: tf.Tensor, noise: Noise | None = None) -> Prediction:
+        blueprint, self.activations = self._blueprint, {}
+        with v1.variable_scope(self.name, reuse=v1.AUTO_REUSE, use_resource=True):
+            x = blueprint.torso.stem(inputs, blueprint.layers)
+            features = flatten(self._hidden(x, self._shared, noise))
+            return blueprint.head.predict(
+                features, lambda x, k: self._streams(x, k, noise), blueprint.layers, noise
+            )
+
+    def _streams(self, features: tf.Tensor, size: int, noise: Noise | None) -> tf.Tensor:
+        hidden = self._hidden(features, self._stream, noise)
+        outputs = self._output("output", hidden, self._num_actions, size, noise)
+        if not self._blueprint.dueling:
+            return outputs
+        if self._blueprint.split_streams:
+            value_layers = [(f"value_{name}", layer) for name, layer in self._stream]
+            hidden = self._hidden(features, value_layers, noise)
+        value = self._output("value_output", hidden, 1, size, noise)
+        # Wang et al. 2016, eq. 9. The mean is over the actions, never over the batch.
+        return value + (outputs - tf.reduce_mean(outputs, axis=1, keepdims=True))
+
+    def _hidden(
+        self, x: tf.Tensor, named: list[tuple[str, Layer]], noise: Noise | None
+    ) -> tf.Tensor:
+        layers = self._blueprint.layers
+        for name, layer in named:
+            with v1.variable_scope(name):
+                if layer.kernel:
+                    x = layers.conv(x, layer)
+                else:
+                    x = layers.dense(flatten(x), layer.units, noise and noise.fork(name))
+                if self._blueprint.layer_norm in ("all", layer.kind):
+                    x = layer_norm(x)
+                x = self.activations[name] = activate(x, layer.activation)
+        return x
+
+    def _output(
+        self, name: str, x: tf.Tensor, count: int, size: int, noise: Noise | None
+    ) -> tf.Tensor:
+        with v1.variable_scope(name):
+            layer_noise = noise and noise.fork(name)
+            x = self._blueprint.layers.dense(x, count * size, layer_noise, is_output=True)
+            return tf.reshape(x, [-1, count, size])

@@ -1,0 +1,12 @@
+"""Rules that turn gradients into steps: --optimizer."""
+
+from agent.networks.optimizers.adam import Adam
+from agent.networks.optimizers.base import Optimizer
+from agent.networks.optimizers.radam import RAdam
+from agent.networks.optimizers.rmsprop import RMSProp
+
+OPTIMIZERS: dict[str, type[Optimizer]] = {
+    "adam": Adam,
+    "rmsprop": RMSProp,
+    "radam": RAdam,
+}

@@ -1,0 +1,28 @@
+"""What every optimizer offers, and the variables that optimizers keep."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from utils.system.tensorflow_loader import tf, v1
+
+Gradients = list[tuple["tf.Tensor", "tf.Variable"]]
+
+
+class Optimizer(ABC):
+    """An optimizer is a frozen dataclass. Its fields are the settings that it uses."""
+
+    @abstractmethod
+    def apply(self, gradients: Gradients, learning_rate: tf.Tensor) -> tf.Operation:
+        """The op that makes one step."""
+
+
+def count_step() -> tf.Tensor:
+    """The number of this update, from 1."""
+    return slot("optimizer_steps", [], tf.float64).assign_add(1.0).value()
+
+
+def slot(name: str, shape: list[int], dtype: tf.DType = "float32") -> tf.Variable:
+    """A variable that starts at zero, and is saved with the run but not trained."""
+    zeros = v1.zeros_initializer(dtype)
+    return v1.get_variable(name, shape, dtype, zeros, trainable=False, use_resource=True)

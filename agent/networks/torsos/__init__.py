@@ -1,0 +1,11 @@
+"""The layers between a state and the head: --network."""
+
+from agent.networks.torsos.base import Torso
+
+TORSOS: dict[str, Torso] = {
+    "nature": Torso("32@8x8/4 64@4x4/2 64@3x3/1 512"),
+    "2013": Torso("16@8x8/4 32@4x4/2 256"),
+    "compact": Torso("16@6x6/3 32@3x3/2 32@3x3/1 256"),
+    "der": Torso("32@5x5/5 64@5x5/5 256"),
+    "mlp": Torso("128 128"),
+}

@@ -1,0 +1,48 @@
+"""One invocation: its options, and the flags that describe a run."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from agent.runs import rules
+from settings import MODES, SPECS, Options, UsageError, check_value
+
+_FLOYD: dict[str, Any] = dict(
+    data_dir="/output", log_dir="/output", log_freq=500, log_console=False, save_model_freq=100
+)
+
+
+@dataclass(frozen=True)
+class Command:
+    """Modes read `options` and pass the rest on. This package settles `flags` into `Settings`,
+    and nothing that trains or plays sees them."""
+
+    options: Options
+    flags: dict[str, Any]  # Only those that were given.
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        """From flags as Python values, each of which is checked."""
+        for name, value in given.items():
+            if name not in SPECS:
+                raise UsageError(f"there is no setting named {name!r}")
+            check_value(SPECS[name], value)
+        rules.check_names(given)
+        flags = (_FLOYD if given.get("floyd") else {}) | dict(given)
+        options = {name: flags.pop(name) for name in list(flags) if SPECS[name].group is Options}
+        return cls(Options(**options), flags)
+
+    def with_flags(self, **flags: Any) -> Self:
+        rules.check_names(flags)
+        return dataclasses.replace(self, flags=self.flags | flags)
+
+    def with_options(self, **options: Any) -> Self:
+        return dataclasses.replace(self, options=dataclasses.replace(self.options, **options))
+
+    def unused_options(self) -> list[str]:
+        """Those that this mode ignores. They are allowed, so that modes can share a flagfile."""
+        options = self.options
+        given = [name for name, value in vars(options).items() if value != SPECS[name].default]
+        unused = [name for name in given if options.mode not in (SPECS[name].modes or MODES)]
+        return unused + ["run_name"] * bool(options.run_name and options.run_dir)

@@ -1,0 +1,73 @@
+"""Finds the trained run that a command means, and reads its settings and weights."""
+
+import dataclasses
+import functools
+from pathlib import Path
+
+from agent.envs.user_module import check_named_by_run
+from agent.evaluation.protocol import Protocol
+from agent.evaluation.saved_agent import SavedAgent
+from agent.runs.command import Command
+from agent.runs.selection import read_record, ruling_out, selects
+from settings import SPECS, Evaluation, UsageError, show
+from utils.cli import console
+from utils.cli.values import parse_number
+from utils.run_folder import layout
+from utils.run_folder.layout import RunFolder, user_path
+from utils.run_folder.run_search import latest_run
+from utils.utility import Utility
+
+
+def find_agent(command: Command) -> SavedAgent:
+    """Learning flags only select among runs; --eval_* flags change how the run is played."""
+    options, flags = command.options, command.flags
+    which = options.checkpoint.strip().lower()
+    if which not in ("latest", "best"):
+        try:
+            which = str(parse_number("checkpoint", which, whole=True))
+        except UsageError:
+            raise UsageError(f"--checkpoint={which!r} is not latest, best or a step") from None
+    source, output = _folders(command)
+    saved = read_record(source).settings
+    if names := ruling_out(saved, flags):
+        others = ", ".join(f"--{name}={show(getattr(saved, name))}" for name in names)
+        raise UsageError(f"{source.root} has {others}, not what was asked for")
+    if "env" not in flags:
+        check_named_by_run(saved.env, source.root)
+    changes = {name: value for name, value in flags.items() if SPECS[name].group is Evaluation}
+    if flags.get("onednn") is not None:
+        changes["onednn"] = flags["onednn"]
+    # Acting on a few states gains nothing from threads, and must not starve a live trainer.
+    changes |= dict(threads=flags.get("threads") or 1, episodes=flags.get("episodes"))
+    settings = dataclasses.replace(saved, **changes)
+    Protocol.of(settings)  # Refuses an --eval_env of another game.
+    if options.mode == "evaluate" and "eval_episodes" in flags and "episodes" not in flags:
+        console.warn("--eval_episodes is for evaluations during training; here, give --episodes")
+    utility = Utility(source)
+    return SavedAgent(utility, Utility(output), settings, *utility.load_play_weights(which))
+
+
+def _folders(command: Command) -> tuple[RunFolder, RunFolder]:
+    """Where the run is read, and where this command's output goes."""
+    options = command.options
+    roots = layout.data_roots(options)
+    if options.pretrained and options.run_dir:
+        raise UsageError("--pretrained and --run_dir each name a run; give one")
+    if options.pretrained or _is_shipped(options.run_dir):
+        return RunFolder(layout.PRETRAINED), RunFolder.under(options, Path("pretrained"))
+    if options.run_dir:
+        source = RunFolder.from_run_dir(options)
+        relative = layout.path_within(source.root, roots[0])
+        if options.in_dir and relative and not source.settings_file.exists():
+            source = RunFolder(roots[1] / relative)
+        if not options.in_dir:
+            return source, source
+    else:
+        source = latest_run(roots, functools.partial(selects, command))
+    relatives = (layout.path_within(source.root, root) for root in reversed(roots))
+    relative = next((path for path in relatives if path is not None), None)
+    return source, source if relative is None else RunFolder.under(options, relative)
+
+
+def _is_shipped(run_dir: str) -> bool:
+    return bool(run_dir) and user_path(run_dir).resolve() == layout.PRETRAINED

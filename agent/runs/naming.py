@@ -1,0 +1,110 @@
+"""Runs' default names, and the folder that a training command means when it names none."""
+
+import contextlib
+import hashlib
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from agent.algorithms import needs_of
+from agent.runs import rules
+from agent.runs.command import Command
+from agent.runs.new_settings import new_settings
+from agent.runs.presets import apply_preset
+from agent.runs.selection import differing, learning_flags, read_record, same_flags
+from settings import LEARNING_NAMES, Settings, UsageError, show
+from utils.run_folder import layout
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord
+from utils.system import files
+
+# These have a place of their own in the path, so the run's name does not list them.
+IN_VARIANT_PATH = ("env", "double", "dueling", "per", "algorithm", "head", "noisy", "munchausen")
+_IN_PATH = (*IN_VARIANT_PATH, "preset", "seed")
+_MAX_LISTED_LENGTH = 70
+
+
+def default_folder(command: Command) -> RunFolder:
+    options, flags = command.options, command.flags
+    settings, spec = new_settings(flags)
+    variant = variant_path(settings)
+    if options.run_name:
+        return RunFolder.under(options, variant / options.run_name)
+    homes = [root / variant for root in layout.data_roots(options)]
+    name = default_run_name(settings, flags, not spec.is_image)
+    # A name lists only the flags that differ from the preset. Once a preset has been retuned, an
+    # old command can get a new name, and a new command can get the name of an old run.
+    _, holder = next(_records(home / name for home in homes), (None, None))
+    if clashes := differing(holder.settings, flags) if holder else []:
+        name = default_run_name(settings, flags, not spec.is_image, also=clashes)
+    if clashes or not any(RunFolder(home / name).settings_file.exists() for home in homes):
+        name = _name_given_earlier(homes, flags) or name
+    return RunFolder.under(options, variant / name)
+
+
+def variant_path(s: Settings) -> Path:
+    """<env>/<variant>, such as ALE_Pong-v5/withRandomReplayDoDlDQN."""
+    needs = needs_of(s)
+    extras = "Noisy" * s.noisy + "Munchausen" * s.munchausen
+    streams = ["", "Double", "Duel", "DoDl"][s.double + 2 * s.dueling]
+    variant = f"with{needs.memory_name}{extras}{streams}{needs.method_name}"
+    return Path(re.sub(r"[/:\\]", "_", s.env), variant)
+
+
+def named_by(name: str, flags: dict[str, Any]) -> dict[str, Any]:
+    """What a run with a default name keeps, so that its command always finds it."""
+    return {"flags": learning_flags(flags), "name": name}
+
+
+def default_run_name(
+    settings: Settings, flags: Mapping[str, Any], vectors: bool, also: Collection[str] = ()
+) -> str:
+    """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what makes a difference."""
+    names = sorted(name for name in flags if name in LEARNING_NAMES and name not in _IN_PATH)
+    listed = list_in_name({n: flags[n] for n in names if n in also or _matters(n, flags, vectors)})
+    return f"{settings.preset}{listed}-seed{settings.seed}"
+
+
+def list_in_name(values: Mapping[str, Any]) -> str:
+    """-<setting>=<value>..., with a hash where that is too long or not safe in a path."""
+    listed = "".join(f"-{name}={show(value)}" for name, value in values.items())
+    safe = re.sub(r"[^a-z0-9_.=+-]", "_", listed)
+    if safe != listed or len(safe) > _MAX_LISTED_LENGTH:
+        digest = hashlib.sha256(os.fsencode(listed)).hexdigest()[:8]
+        safe = f"{safe[: _MAX_LISTED_LENGTH - 9]}-{digest}"
+    return safe
+
+
+def check_run_name(name: str) -> None:
+    if name in (".", "..") or re.search(r"[/\\\x00-\x1f]", name) or len(os.fsencode(name)) > 200:
+        raise UsageError(
+            f"--run_name={name[:60]!r} must be one folder name of at most 200 bytes; "
+            "--run_dir takes a path"
+        )
+
+
+def _matters(name: str, flags: Mapping[str, Any], vectors: bool) -> bool:
+    try:
+        without = apply_preset({key: value for key, value in flags.items() if key != name}, vectors)
+        rules.check(without)
+    except UsageError:
+        return True
+    return without != apply_preset(flags, vectors)
+
+
+def _name_given_earlier(homes: list[Path], flags: dict[str, Any]) -> str | None:
+    """By the same flags under an older preset, or with another spelling of a path."""
+    flags = learning_flags(flags)
+    for name, run in _records(home / name for home in homes for name in files.names_in(home)):
+        earlier = run.named_by if isinstance(run.named_by, dict) else {}
+        if earlier.get("name") == name and same_flags(earlier.get("flags"), flags):
+            return name
+    return None
+
+
+def _records(folders: Iterable[Path]) -> Iterator[tuple[str, RunRecord]]:
+    for folder in folders:
+        with contextlib.suppress(UsageError):
+            yield folder.name, read_record(RunFolder(folder))

@@ -1,0 +1,107 @@
+"""Presets: named recipes that the flags adjust."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from agent.algorithms import ALGORITHMS
+from agent.networks.torsos import TORSOS
+from settings import Settings
+
+_NATURE: dict[str, Any] = dict(
+    optimizer="rmsprop", learning_rate=2.5e-4, optimizer_epsilon=0.01 / 32**2,
+    epsilon_steps=1_000_000, eval_epsilon=0.05, life_terminal=True,
+)  # fmt: skip
+_DOUBLE = _NATURE | dict(
+    double=True, target_update_freq=30_000, epsilon_final=0.01, eval_epsilon=0.01, shared_bias=True
+)
+_RAINBOW: dict[str, Any] = dict(
+    double=True, dueling=True, per=True, n_step=3, head="c51", noisy=True, noisy_sigma=0.1,
+    learning_rate=6.25e-5, optimizer_epsilon=0.005 / 32, learning_starts=20_000,
+    target_update_freq=8000, per_alpha=0.5, max_grad_norm=10.0, life_terminal=True,
+    epsilon_final=0.01, eval_epsilon=0.0,
+)  # fmt: skip
+
+# docs/algorithms.md lists where each preset departs from its source.
+PRESETS: dict[str, dict[str, Any]] = {
+    # Ours: Atari in minutes on a CPU.
+    "fast": dict(
+        network="compact", layer_norm="dense", split_streams=False, init="he",
+        frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True,
+        n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
+        num_envs=16, batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
+        learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
+        lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
+        epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+        steps=260_000, eval_freq=130_000, eval_episodes=3,
+    ),
+    # Ours: vector observations, such as CartPole's.
+    "classic": dict(
+        network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
+        frame_stack=1, reward_clip=0.0, max_frames=10_000,
+        n_step=8, huber_delta=0.0, target_update_freq=256,
+        num_envs=8, batch_size=64, train_freq=8, replay_size=50_000, learning_starts=1000,
+        learning_rate=1e-3, max_grad_norm=10.0,
+        lr_schedule="linear", lr_steps=100_000, lr_final_share=0.02, per_beta_steps=100_000,
+        epsilon_final=0.02, epsilon_steps=8000,
+        steps=100_000, eval_freq=5000, eval_epsilon=0.0, video_freq=500,
+    ),
+    # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.
+    "nature": _NATURE,
+    # google/dopamine's DQN (Adam, MSE). Our loss is half of its, so Adam's epsilon is too.
+    "dopamine": dict(
+        layers="32@8x8/4:same 64@4x4/2:same 64@3x3/1:same 512", init="glorot", sticky=0.25,
+        noop_max=0, learning_rate=6.25e-5, optimizer_epsilon=1.5e-4 / 2, huber_delta=0.0,
+        learning_starts=20_000, target_update_freq=8000, epsilon_final=0.01,
+        epsilon_steps=250_000, eval_epsilon=0.001,
+    ),
+    # van Hasselt et al. 2016, tuned, as dqn_zoo sets it.
+    "double": _DOUBLE,
+    # Schaul et al. 2016, proportional, as dqn_zoo sets it.
+    "prioritized": _DOUBLE | dict(
+        per=True, learning_rate=6.25e-5, optimizer_epsilon=0.01 / 32**2 / 16
+    ),
+    # Hessel et al. 2018, as dqn_zoo sets it.
+    "rainbow": _RAINBOW,
+    # van Hasselt et al. 2019, data-efficient Rainbow, as Kaixhin/Rainbow sets it.
+    "der": _RAINBOW | dict(
+        network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
+        train_freq=1, target_update_freq=2000, n_step=20, replay_size=100_000, steps=100_000,
+        eval_freq=25_000,
+    ),
+    # Gallici et al. 2025, as mttga/purejaxql sets it.
+    "pqn": dict(
+        algorithm="pqn", num_envs=128, rollout_steps=32, rollout_epochs=2, batch_size=128,
+        optimizer="radam", learning_rate=2.5e-4, layer_norm="all", init="he", huber_delta=0.0,
+        max_grad_norm=10.0, learning_starts=0, epsilon_final=0.001, life_terminal=True,
+        eval_epsilon=0.0,
+    ),
+}  # fmt: skip
+
+# What any preset needs changed to run on vector observations.
+_FOR_VECTORS = dict(
+    network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
+    augment_shift=0, v_min=-100.0, v_max=100.0,
+)  # fmt: skip
+
+
+def apply_preset(flags: Mapping[str, Any], vectors: bool) -> Settings:
+    """Defaults, then the preset, then `flags`. Horizons are fixed here, from the first budget."""
+    preset = flags.get("preset", "classic" if vectors else "fast")
+    values = PRESETS[preset] | {"preset": preset}
+    if vectors:
+        values |= _FOR_VECTORS
+    chosen = values | dict(flags)
+    values |= ALGORITHMS[chosen.get("algorithm", Settings.algorithm)].preset_changes(preset)
+    if "network" in flags:
+        values["layers"] = None
+    if chosen.get("noisy"):
+        values |= dict(epsilon_start=flags.get("epsilon_final", 0.0), epsilon_final=0.0)
+    draft = Settings(**(values | dict(flags)))
+    return dataclasses.replace(
+        draft,
+        layers=draft.layers or TORSOS[draft.network].layers,
+        lr_steps=draft.lr_steps or draft.steps,
+        per_beta_steps=draft.per_beta_steps or draft.steps,
+        epsilon_steps=draft.epsilon_steps or max(1, draft.steps // 10),
+    )

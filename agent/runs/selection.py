@@ -1,0 +1,55 @@
+"""Reads a saved run's settings, and compares a command's learning flags with them."""
+
+import os
+from typing import Any
+
+from agent.envs import ids
+from agent.runs import rules
+from agent.runs.command import Command
+from settings import LEARNING_NAMES, Settings, UsageError
+from utils.run_folder.layout import RunFolder, user_path
+from utils.run_folder.run_record import RunRecord
+from utils.utility import Utility
+
+
+def learning_flags(flags: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flags.items() if name in LEARNING_NAMES}
+
+
+def differing(saved: Settings, flags: dict[str, Any]) -> list[str]:
+    """The flags that ask for something else than the run has. Auto fits any value."""
+    asked = [name for name, value in learning_flags(flags).items() if value is not None]
+    return [name for name in asked if not _same(name, flags[name], getattr(saved, name))]
+
+
+def same_flags(saved: Any, flags: dict[str, Any]) -> bool:
+    if not isinstance(saved, dict) or saved.keys() != flags.keys():
+        return False
+    return all(_same(name, flags[name], saved[name]) for name in flags)
+
+
+def ruling_out(saved: Settings, flags: dict[str, Any]) -> list[str]:
+    """Outside training, flags only select among runs, and a bare game name fits any spelling."""
+    names = differing(saved, flags)
+    return [name for name in names if name != "env" or not ids.selects(flags[name], saved.env)]
+
+
+def _same(name: str, one: Any, other: Any) -> bool:
+    if name == "init_from" and one and other:
+        one, other = (os.path.realpath(user_path(str(path))) for path in (one, other))
+    return bool(one == other)
+
+
+def selects(command: Command, name: str, saved: Settings) -> bool:
+    """Whether the command means the run in the folder called `name`."""
+    return command.options.run_name in ("", name) and not ruling_out(saved, command.flags)
+
+
+def read_record(folder: RunFolder) -> RunRecord:
+    """With its settings checked as a new run's would be."""
+    record = Utility(folder).read_record()
+    try:
+        rules.check(record.settings)
+    except UsageError as error:
+        raise UsageError(f"{folder.settings_file}: {error}") from None
+    return record

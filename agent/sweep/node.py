@@ -1,0 +1,66 @@
+"""What runs on a Ray node. It is sent there by value, so it imports only the standard library."""
+
+import importlib.util
+import io
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+_LIBRARIES = ("tensorflow", "ale_py", "gymnasium", "cv2")
+_START = (
+    "import sys; sys.path.insert(0, sys.argv.pop(1)); "
+    "from agent.sweep import trial; sys.exit(trial.main())"
+)
+
+
+def find_problem(marker: str) -> str | None:
+    """Why this node could not train into the folder that holds `marker`."""
+    folder = Path(marker).parent
+    if not os.path.exists(marker):
+        return f"cannot see {folder}; mount --data_dir at that path on every node"
+    if not os.access(folder, os.W_OK):
+        return f"cannot write to {folder}"
+    if missing := [name for name in _LIBRARIES if not importlib.util.find_spec(name)]:
+        return f"lacks {', '.join(missing)}; install qarcade's requirements there"
+    return None
+
+
+class Runner:
+    """Holds a trial's resources. The trial gets a fresh process, since TensorFlow sizes its
+    threads only once, and that process outlives a dead worker long enough to save."""
+
+    def __init__(self, code: bytes, job: str, folder: str, environment: dict[str, str]) -> None:
+        self._code = tempfile.TemporaryDirectory(prefix="qarcade-")
+        zipfile.ZipFile(io.BytesIO(code)).extractall(self._code.name)
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _START, self._code.name, job],
+            cwd=folder if os.path.isdir(folder) else None,  # For the user's own env module.
+            env=os.environ | environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+
+    def started(self) -> None:
+        """Answers as soon as Ray has found room for the trial."""
+
+    def stop(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+
+    def wait(self) -> str | None:
+        """The error, if the trial did not finish."""
+        assert self._process.stderr
+        last_line = b""
+        for line in self._process.stderr:
+            last_line = line.strip() or last_line
+        status = self._process.wait()
+        self._code.cleanup()
+        if status < 0:
+            return f"its process was killed: {signal.strsignal(-status)}"
+        error = last_line.decode(errors="replace").removeprefix("error: ")[:1000]
+        return (error or f"its process ended with status {status}") if status else None

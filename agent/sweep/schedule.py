@@ -1,0 +1,106 @@
+"""Takes every trial to its end: starts attempts, retries them, and stops them on request."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from agent.runs.launch import why_already_finished
+from agent.sweep.cluster import Attempt, Cluster
+from agent.sweep.grid import Trial
+from utils.cli.trial_table import Row
+from utils.system.stop_request import StopRequest
+from utils.utility import Utility
+
+_POLL_SECONDS = 0.25
+
+
+@dataclass
+class TrialProgress:
+    """One trial's way through the sweep."""
+
+    trial: Trial
+    state: str = "waiting"
+    step: int = 0
+    score: float | None = None
+    error: str = ""
+    failures: int = 0  # Since its last new checkpoint.
+    saved_step: int = 0
+    saved_at_failure: int = 0
+    attempt: Attempt | None = None
+
+    def __post_init__(self) -> None:
+        self._read_status()
+        self.saved_at_failure = self.saved_step
+        score = self.trial.final_score
+        if score is not None and why_already_finished(self.trial.plan):
+            self.state, self.score = "done", score
+
+    def row(self) -> Row:
+        steps = self.trial.plan.record.settings.steps
+        return Row(self.trial.label, self.state, self.step, steps, self.score, self.error)
+
+    def follow(self, retries: int, stopping: bool) -> None:
+        attempt = self.attempt
+        if not attempt or not (attempt.has_started() or stopping):
+            return
+        if attempt.has_started() and not attempt.has_ended():
+            self._watch(attempt, stopping)
+        else:
+            self.attempt = None
+            self._settle(attempt.close(), retries, stopping)
+
+    def _watch(self, attempt: Attempt, stopping: bool) -> None:
+        step_before = self.step
+        self._read_status()
+        if stopping:
+            attempt.stop()
+            self.state = "saving"
+        elif self.step >= self.trial.plan.record.settings.steps:
+            self.state = "evaluating"
+        elif self.state == "waiting":
+            self.state = "starting"  # Or waiting for the run's lock.
+        elif self.step != step_before:
+            self.state = "training"
+
+    def _settle(self, error: str | None, retries: int, stopping: bool) -> None:
+        self._read_status()
+        if not error:
+            self.state, self.error = "done", ""
+            self.score = self.trial.final_score
+        elif stopping:
+            self.state = "waiting"
+        else:
+            # A long run on nodes that come and go is not failing while it gets further.
+            self.failures = 1 if self.saved_step > self.saved_at_failure else self.failures + 1
+            self.state, self.error = "failed" if self.failures > retries else "waiting", error
+            self.saved_at_failure = self.saved_step
+
+    def _read_status(self) -> None:
+        status = Utility(self.trial.plan.folder).read_status()
+        self.step, self.score = status.get("step", 0), status.get("score")
+        self.saved_step = int(status.get("saved_step") or 0)
+
+
+def run_trials(
+    trials: Sequence[TrialProgress], cluster: Cluster, retries: int, stop: StopRequest
+) -> Iterator[None]:
+    """Yields after each look at the trials."""
+    while True:
+        stopping = bool(stop)
+        for trial in trials:
+            trial.follow(retries, stopping)
+        waiting = [t for t in trials if t.state == "waiting" and not t.attempt]
+        if not stopping:
+            cluster.check_new_nodes()
+        if waiting and not stopping:
+            # Ray places attempts in no set order, so it is handed only about as many as can run.
+            room = max(1, cluster.cpus()) - sum(t.trial.cpus for t in trials if t.attempt)
+            for trial in waiting:
+                if room <= 0:
+                    break
+                trial.attempt = cluster.start(trial.trial)
+                room -= trial.trial.cpus
+        yield
+        if not any(t.attempt or (t.state == "waiting" and not stopping) for t in trials):
+            return
+        time.sleep(_POLL_SECONDS)

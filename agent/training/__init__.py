@@ -1,0 +1,1 @@
+"""The training loop, what it is handed, and the hooks that read its rounds."""

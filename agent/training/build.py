@@ -1,0 +1,78 @@
+"""From settings to the objects of a run. Each is handed only the values that it uses."""
+
+from __future__ import annotations
+
+import functools
+from concurrent.futures import ThreadPoolExecutor
+
+from agent import seeds
+from agent.algorithms import algorithm_of, needs_of
+from agent.algorithms.base import Parts
+from agent.algorithms.updater import Updater
+from agent.envs import ids
+from agent.envs.base import EnvSettings, EnvSpec
+from agent.envs.group import EnvGroup
+from agent.envs.vector import Group, VectorEnv
+from agent.envs.workers import WorkerGroup
+from agent.memory.store import FrameStore
+from agent.networks.model import Model
+from agent.networks.session import make_session
+from agent.training.exploration import EpsilonGreedy
+from agent.training.footprint import network_size
+from agent.training.learner import Learner
+from agent.training.loop import Loop
+from agent.training.schedules import Schedules
+from settings import Settings, pick
+from utils.system.stopwatch import Stopwatch
+from utils.system.tensorflow_loader import v1
+
+
+def worker_count(s: Settings) -> int:
+    """ALE holds the interpreter's lock, so only in another process can it run beside learning."""
+    if s.env_workers is not None:
+        return s.env_workers
+    return (s.threads or 1) // 2 if ids.rom_of(s.env) else 0
+
+
+def open_group(s: Settings) -> Group:
+    """With workers it returns at once, and they load their games meanwhile."""
+    env, workers = pick(EnvSettings, s), worker_count(s)
+    return WorkerGroup(env, s.num_envs, workers) if workers else EnvGroup(env, s.num_envs)
+
+
+def make_envs(s: Settings, group: Group) -> VectorEnv:
+    game_seeds = functools.partial(seeds.stream, s.seed, seeds.Stream.GAMES)
+    return VectorEnv(pick(EnvSettings, s), game_seeds, group)
+
+
+def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
+    return make_session(s.threads or 1, s.batch_size * network_size(s, spec).multiply_adds)
+
+
+def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, Model]:
+    """Adds the model and the algorithm's ops to the default graph."""
+    spec, stopwatch = envs.spec, Stopwatch()
+    model = Model(s, spec.state_shape(s.frame_stack), spec.num_actions)
+    rng = seeds.generator(s.seed, seeds.Stream.LEARNING)
+    updater = Updater(session, model, rng, stopwatch, s.ema_decay, s.trace_freq)
+    store = FrameStore(
+        needs_of(s).store_capacity,
+        s.num_envs,
+        s.frame_stack,
+        spec.frame_shape,
+        spec.frame_dtype,
+        s.compress_replay,
+    )
+    explorer = EpsilonGreedy(
+        s.num_envs,
+        spec.num_actions,
+        seeds.generator(s.seed, seeds.Stream.EXPLORATION),
+        longest_hold=s.explore_hold,
+        hold_until=s.learning_starts,
+    )
+    parts = Parts(session, model, updater, store, explorer, rng)
+    algorithm = algorithm_of(s)(s, parts)
+    learner = Learner(algorithm, parts, s.learning_starts)
+    thread = ThreadPoolExecutor(1) if worker_count(s) else None
+    schedules = pick(Schedules, s)
+    return Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread), model

@@ -1,0 +1,66 @@
+"""Epsilon-greedy exploration."""
+
+from typing import Any
+
+import numpy as np
+
+from agent import seeds
+from agent.algorithms.base import QFunction
+from agent.algorithms.now import Now
+
+
+class EpsilonGreedy:
+    """Before step `hold_until`, a random action is held for a heavy-tailed number of steps, up to
+    `longest_hold` (Dabney et al. 2021). That finds rewards which a new action at every step never
+    reaches. Later it would fill the multi-step returns with the results of bad play."""
+
+    def __init__(
+        self,
+        num_envs: int,
+        num_actions: int,
+        rng: np.random.Generator,
+        longest_hold: int,
+        hold_until: int,
+    ) -> None:
+        self._num_actions, self._rng = num_actions, rng
+        self._longest_hold, self._hold_until = longest_hold, hold_until
+        self._held_actions = np.zeros(num_envs, np.int64)
+        self._steps_held = np.zeros(num_envs, np.int64)
+
+    def act(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray:
+        """One action for each env."""
+        longest = self._longest_hold if now.step < self._hold_until else 1
+        explores, random_actions = self._draw(len(states), now.epsilon)
+        explores &= self._steps_held == 0
+        durations = np.minimum(self._rng.zipf(2, len(states)), longest)
+        self._held_actions[explores] = random_actions[explores]
+        self._steps_held[explores] = durations[explores]
+        holding = self._steps_held > 0
+        self._steps_held -= holding
+        if holding.all():
+            return self._held_actions.copy()
+        return np.where(holding, self._held_actions, q_values(states).argmax(axis=1))
+
+    def choose(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray:
+        """Actions for any states, without holding them."""
+        explores, random_actions = self._draw(len(states), now.epsilon)
+        return np.where(explores, random_actions, q_values(states).argmax(axis=1))
+
+    def noise_seed(self) -> np.int64:
+        """For the weight noise of one acting pass."""
+        return seeds.noise_seed(self._rng)
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "rng": self._rng.bit_generator.state,
+            "held_actions": self._held_actions.copy(),
+            "steps_held": self._steps_held.copy(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._rng.bit_generator.state = state["rng"]
+        self._held_actions, self._steps_held = state["held_actions"], state["steps_held"]
+
+    def _draw(self, count: int, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
+        explores = self._rng.random(count) < epsilon
+        return explores, self._rng.integers(self._num_actions, size=count)

@@ -1,0 +1,64 @@
+"""How much memory and disk a run will need, worked out before anything is built."""
+
+import dataclasses
+import math
+
+from agent.algorithms import needs_of
+from agent.envs.base import EnvSpec
+from agent.memory.store import BYTES_PER_ROW
+from agent.networks.network import Blueprint
+from agent.networks.size import Size
+from settings import Settings, UsageError
+from utils.system import machine
+
+_LIBRARY_BYTES = 600 * 10**6
+# Measured frames shrink 3 to 20 times; plan for the low end.
+_COMPRESSION_RATIO = 3
+# Two training checkpoints with target, average and optimizer slots, and the play weights.
+_WEIGHT_COPIES_ON_DISK = 2 * 5 + 11
+
+
+def store_bytes(settings: Settings, spec: EnvSpec) -> int:
+    frame = math.prod(spec.frame_shape) * spec.frame_dtype.itemsize
+    if settings.compress_replay:
+        frame = (frame // _COMPRESSION_RATIO if spec.is_image else frame) + 64
+    return needs_of(settings).store_capacity * (frame + BYTES_PER_ROW + 9 * settings.per)
+
+
+def other_bytes(settings: Settings, spec: EnvSpec) -> int:
+    """The libraries; the weights with their copies and slots; a batch's activations."""
+    size, examples = network_size(settings, spec), max(settings.batch_size, settings.num_envs)
+    pairs = Blueprint.of(settings).head.outputs_per_action ** 2
+    return _LIBRARY_BYTES + 4 * (8 * size.weights + 4 * examples * (size.activations + pairs))
+
+
+def memory_bytes(settings: Settings, spec: EnvSpec) -> int:
+    return store_bytes(settings, spec) + other_bytes(settings, spec)
+
+
+def disk_bytes(settings: Settings, spec: EnvSpec) -> int:
+    """The replay as saved, and the weights of every checkpoint kept. Videos are not counted."""
+    stored = store_bytes(dataclasses.replace(settings, compress_replay=True), spec)
+    filled = min(1.0, settings.steps / needs_of(settings).store_capacity)
+    return int(stored * filled) + 4 * _WEIGHT_COPIES_ON_DISK * network_size(settings, spec).weights
+
+
+def network_size(settings: Settings, spec: EnvSpec) -> Size:
+    return Blueprint.of(settings).size(spec.state_shape(settings.frame_stack))
+
+
+def check_memory(settings: Settings, spec: EnvSpec) -> None:
+    needed, store = memory_bytes(settings, spec), store_bytes(settings, spec)
+    available = machine.available_memory()
+    if needed <= available:
+        return
+    if store < needed / 2:
+        way_out = "lower --batch_size or use a smaller network"
+    else:
+        compressible = spec.is_image and not settings.compress_replay
+        way_out = f"lower {needs_of(settings).to_save_memory}"
+        way_out += " or add --compress_replay" * compressible
+    raise UsageError(
+        f"this run needs {needed / 1e9:,.1f} GB of memory ({store / 1e9:,.1f} GB of it "
+        f"for the replay) and {available / 1e9:,.1f} GB is available; {way_out}"
+    )

@@ -1,0 +1,80 @@
+"""TensorBoard's view of learning: curves at --log_freq, health checks at --diagnostics_freq."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from agent.algorithms.updater import Totals
+from agent.training.hooks.base import Hook
+from agent.training.loop import Position, Round
+from agent.training.schedules import Schedules
+from settings import show
+from utils.logs.summaries import Scalars
+from utils.system.tensorflow_loader import tf, v1
+
+
+class Curves(Hook):
+    state_key = "curves"
+
+    def __init__(self, session: v1.Session, schedules: Schedules, period: int) -> None:
+        self._session, self._schedules, self._period = session, schedules, period
+        self._scheduled = Scalars(["learning/epsilon", "learning/learning_rate"])
+        self._means = Scalars(["learning/loss", "learning/mean_q"])
+        self._at_last_point = Totals()
+
+    def start(self, writer: v1.summary.FileWriter, position: Position) -> None:
+        self._writer = writer
+
+    def after_round(self, record: Round) -> None:
+        if not record.passed_steps(self._period):
+            return
+        step, then, now = record.after.step, self._at_last_point, record.after.totals
+        values = {
+            "learning/epsilon": self._schedules.epsilon(step),
+            "learning/learning_rate": self._schedules.rate(step),
+        }
+        self._writer.add_summary(self._scheduled.run(self._session, values), step)
+        if updates := now.updates - then.updates:
+            means = {
+                "learning/loss": (now.loss_sum - then.loss_sum) / updates,
+                "learning/mean_q": (now.q_sum - then.q_sum) / updates,
+            }
+            self._writer.add_summary(self._means.run(self._session, means), step)
+        self._at_last_point = now
+
+    def get_state(self) -> dict[str, Any]:
+        return dataclasses.asdict(self._at_last_point)
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._at_last_point = Totals(**state)
+
+
+class Diagnostics(Hook):
+    """Runs the `summaries` op on the latest training batch."""
+
+    def __init__(self, session: v1.Session, summaries: tf.Tensor, period: int) -> None:
+        self._session, self._summaries, self._period = session, summaries, period
+
+    def start(self, writer: v1.summary.FileWriter, position: Position) -> None:
+        self._writer = writer
+
+    def after_round(self, record: Round) -> None:
+        if record.last_feed and record.passed_steps(self._period):
+            summary = self._session.run(self._summaries, record.last_feed)
+            self._writer.add_summary(summary, record.after.step)
+
+
+class SettingsText(Hook):
+    """The settings in force, on the Text tab."""
+
+    def __init__(self, session: v1.Session, values: dict[str, Any]) -> None:
+        # Indented, so that Markdown shows it as it is.
+        text = "\n".join(f"    --{name}={show(value)}" for name, value in values.items())
+        self._session = session
+        self._summary = v1.summary.text("settings", tf.constant(text, name="summary_inputs/text"))
+
+    def start(self, writer: v1.summary.FileWriter, position: Position) -> None:
+        # A resume tells TensorBoard that new events begin after the checkpoint's step.
+        step = position.step + 1 if position.step else 0
+        writer.add_summary(self._session.run(self._summary), step)

@@ -1,0 +1,92 @@
+"""Evaluates during training, on games and random streams of its own, and tracks the best."""
+
+from __future__ import annotations
+
+import dataclasses
+import statistics
+from collections.abc import Callable
+from typing import Any
+
+from agent.evaluation.games import play_games
+from agent.evaluation.policy import GreedyPolicy
+from agent.evaluation.protocol import Protocol
+from agent.training.hooks.base import Hook
+from agent.training.loop import Position
+from agent.training.schedules import crossings
+from utils.cli import console
+from utils.logs.summaries import Scalars
+from utils.system.tensorflow_loader import v1
+from utils.utility import Utility
+
+_MEASURES = {"mean": statistics.fmean, "min": min, "max": max}
+
+
+@dataclasses.dataclass(frozen=True)
+class EvaluatorSettings:
+    eval_freq: int
+    eval_episodes: int
+    log_console: bool
+
+
+class Evaluator(Hook):
+    """An evaluation can take minutes, so the trainer calls it, and can save or stop within it."""
+
+    state_key = "judge"  # Fixed by the checkpoint format.
+
+    def __init__(
+        self,
+        settings: EvaluatorSettings,
+        protocol: Protocol,
+        policy: GreedyPolicy,
+        utility: Utility,
+    ) -> None:
+        self._settings, self._protocol, self._policy = settings, protocol, policy
+        self._log = utility.evaluation_log(("step", *_MEASURES, "episodes"))
+        self._scalars = Scalars(f"evaluation/{name}" for name in _MEASURES)
+        self.means: list[float] = []
+        self.best_step: int | None = None
+        self._last_step = 0
+
+    def start(self, writer: v1.summary.FileWriter, position: Position) -> None:
+        self._writer = writer
+        self._log.rewind(self._last_step)
+
+    def is_due(self, step: int) -> bool:
+        return bool(crossings(self._settings.eval_freq, self._last_step, step))
+
+    def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
+        """Returns whether it ran to its end; otherwise it leaves no trace."""
+        settings, scores = self._settings, []
+        for game in play_games(self._protocol, self._policy.q_values, settings.eval_episodes):
+            if not keep_going():
+                return False
+            if game.over:
+                scores.append(game.score)
+        row = {name: measure(scores) for name, measure in _MEASURES.items()}  # type: ignore[operator]
+        # On a tie the later weights, which have learned more, count as the best.
+        if not self.means or row["mean"] >= max(self.means):
+            self.best_step = step
+        self.means.append(row["mean"])
+        self._last_step = step
+        self._log.append({"step": step, "episodes": len(scores)} | row)
+        values = {f"evaluation/{name}": value for name, value in row.items()}
+        self._writer.add_summary(self._scalars.run(self._policy.session, values), step)
+        if settings.log_console:
+            played = console.count(len(scores), "game")
+            console.say(f"evaluation at step {step:,}: {row['mean']:.1f} over {played}")
+        return True
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "means": list(self.means),
+            "best_step": self.best_step,
+            "last_step": self._last_step,
+            "protocol": self._protocol.describe(),
+        }
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.means, self.best_step = state["means"], state["best_step"]
+        self._last_step = state["last_step"]
+        if self.means and state["protocol"] != self._protocol.describe():
+            console.warn("the evaluation protocol has changed, so the next score is the new best")
+            self.means = []

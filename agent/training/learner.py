@@ -1,0 +1,103 @@
+"""What every algorithm needs done around it: storing frames, warming up, and saving."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from agent.algorithms.base import Algorithm, Parts
+from agent.algorithms.now import Now
+from agent.algorithms.updater import diverged
+from agent.envs.base import first_state
+from agent.envs.vector import Outcome, VectorEnv
+from agent.memory.store import Chunk
+from agent.networks.acting import play_variables
+from utils.checkpoints.saver import assign
+from utils.system.tensorflow_loader import tf, v1
+
+_FRAMES_IN_MEAN = 2000
+
+
+class Learner:
+    def __init__(self, algorithm: Algorithm, parts: Parts, learning_starts: int) -> None:
+        """Call once the algorithm has added all its variables to the graph."""
+        self._algorithm, self._learning_starts = algorithm, learning_starts
+        self._session, self._model, self._store = parts.session, parts.model, parts.store
+        self._updater, self._rng = parts.updater, parts.rng
+        self._steps_remembered = 0  # Lags the run's step after --reset_replay.
+        self._needs_mean_frame = "mean_state" in parts.model.inputs.variables
+        with tf.name_scope("health"):
+            finite = [tf.reduce_all(tf.math.is_finite(v)) for v in v1.global_variables()]
+            self._all_finite = tf.reduce_all(finite)
+
+    @property
+    def has_frames(self) -> bool:
+        return self._store.count > 0
+
+    def begin_games(self, envs: VectorEnv, indices: Iterable[int]) -> None:
+        if (chosen := np.array(list(indices), int)).size:
+            self._store.begin(chosen, envs.newest_frames[chosen])
+
+    def remember(self, actions: np.ndarray, outcome: Outcome, envs: VectorEnv) -> None:
+        rows = self._store.extend(actions, outcome.rewards, outcome.terminals, outcome.frames)
+        self.begin_games(envs, (game.env_index for game in outcome.finished))
+        self._steps_remembered += len(actions)
+        self._algorithm.remember(rows, self._warming_up)
+
+    def learn(self, now: Now) -> None:
+        if self._warming_up:
+            return
+        if self._algorithm.can_learn(now):
+            if self._needs_mean_frame:
+                self._set_mean_frame()
+            self._algorithm.learn(now)
+        self._algorithm.update_target(now)
+
+    def take_weights(self, values: dict[str, np.ndarray]) -> None:
+        """Gives the online network and its copies these play weights, from another run."""
+        for network in (self._model.online, *self._model.copies):
+            assign(self._session, play_variables(self._model.inputs, network), values)
+        # Those weights were trained against their own mean frame.
+        self._needs_mean_frame &= "mean_state" not in values
+
+    def check_finite(self) -> None:
+        """The last update can spoil the weights without its own loss showing it."""
+        if not self._session.run(self._all_finite):
+            raise diverged("the weights or optimizer slots hold NaN or infinity")
+
+    def chunks(self) -> dict[str, Callable[[], Chunk]]:
+        return self._store.chunks()
+
+    def get_state(self) -> dict[str, Any]:
+        return {
+            "rng": self._rng.bit_generator.state,
+            "updater": self._updater.get_state(),
+            "needs_mean_frame": self._needs_mean_frame,
+            "steps_remembered": self._steps_remembered,
+            "store": self._store.get_state(),
+            "memory": self._algorithm.memory.get_state(),
+        }
+
+    def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk] | None) -> None:
+        """Without `chunks` the memory stays as it is."""
+        self._rng.bit_generator.state = state["rng"]
+        self._updater.set_state(state["updater"])
+        self._needs_mean_frame = state["needs_mean_frame"]
+        if chunks is not None:
+            self._steps_remembered = state["steps_remembered"]
+            self._store.set_state(state["store"], chunks)
+            self._algorithm.memory.set_state(state["memory"])
+
+    @property
+    def _warming_up(self) -> bool:
+        return self._steps_remembered < self._learning_starts
+
+    def _set_mean_frame(self) -> None:
+        store, variables = self._store, self._model.inputs.variables
+        rows = np.linspace(store.oldest, store.count - 1, _FRAMES_IN_MEAN).astype(int)
+        frame = store.frames(rows).mean(axis=0)
+        stack = variables["mean_state"].shape[-1] // frame.shape[-1]
+        assign(self._session, variables, {"mean_state": first_state(frame, stack)})
+        self._needs_mean_frame = False

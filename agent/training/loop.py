@@ -1,0 +1,122 @@
+"""The training loop, a round at a time: act, step, learn, remember."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from agent.algorithms.base import Algorithm
+from agent.algorithms.now import Now
+from agent.algorithms.updater import Totals, Updater
+from agent.envs.group import Screen
+from agent.envs.vector import FinishedGame, VectorEnv
+from agent.memory.store import Chunk
+from agent.training.exploration import EpsilonGreedy
+from agent.training.learner import Learner
+from agent.training.schedules import Schedules, crossings
+from utils.system.stopwatch import Stopwatch
+from utils.system.tensorflow_loader import tf, v1
+
+
+@dataclass(frozen=True)
+class Position:
+    """How far a run has come."""
+
+    step: int
+    games: int
+    totals: Totals
+
+
+@dataclass(frozen=True)
+class Round:
+    """What happened in one round. It is all that the hooks see."""
+
+    before: Position
+    after: Position
+    finished: list[FinishedGame]
+    screen: Screen
+    last_feed: dict[tf.Tensor, Any] | None  # Of the latest update, in this round or an earlier one.
+    traces: list[tuple[int, v1.RunMetadata]]
+
+    def passed_steps(self, period: int) -> bool:
+        return bool(crossings(period, self.before.step, self.after.step))
+
+    def passed_games(self, period: int) -> bool:
+        return bool(crossings(period, self.before.games, self.after.games))
+
+
+@dataclass
+class Loop:
+    """Between rounds nothing is in flight, so its state can be saved there."""
+
+    envs: VectorEnv
+    algorithm: Algorithm
+    explorer: EpsilonGreedy
+    learner: Learner
+    updater: Updater
+    schedules: Schedules
+    stopwatch: Stopwatch
+    learning_thread: ThreadPoolExecutor | None  # With one, learning overlaps the emulator.
+    step: int = 0
+    games: int = 0
+
+    @property
+    def position(self) -> Position:
+        return Position(self.step, self.games, self.updater.totals)
+
+    def run_round(self, draw: bool = False) -> Round:
+        """One step of every env. With `draw`, the record holds the first env's screen."""
+        envs, before = self.envs, self.position
+        now = self.schedules.now(self.step, self.step + len(envs.states))
+        if not self.learner.has_frames:
+            self._begin_all_games()
+        with self.stopwatch("acting"):
+            actions = self.algorithm.act(envs.states, now)
+
+        # Learning reads only earlier rounds, so it gives the same result beside the emulator.
+        learning = self.learning_thread.submit(self._learn, now) if self.learning_thread else None
+        with self.stopwatch("emulator"):
+            outcome = envs.step(actions, draw)
+        if learning:
+            learning.result()
+        else:
+            self._learn(now)
+
+        with self.stopwatch("sampling"):
+            self.learner.remember(actions, outcome, envs)
+        self.step, self.games = now.next_step, self.games + len(outcome.finished)
+        updates = self.updater.last_feed, self.updater.take_traces()
+        return Round(before, self.position, outcome.finished, outcome.screen, *updates)
+
+    def get_state(self) -> dict[str, Any]:
+        """With the graph's variables and the store's chunks, this is all that a run is."""
+        return {
+            "step": self.step,
+            "games": self.games,
+            "envs": self.envs.get_state(),
+            "explorer": self.explorer.get_state(),
+            "learner": self.learner.get_state(),
+        }
+
+    def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk] | None) -> str | None:
+        """No `chunks` leaves the memory empty. Returns the reason if new games had to start."""
+        self.step, self.games = state["step"], state["games"]
+        self.explorer.set_state(state["explorer"])
+        self.learner.set_state(state["learner"], chunks)
+        reason = self.envs.set_state(state["envs"])
+        if reason and self.learner.has_frames:
+            self._begin_all_games()
+        return reason
+
+    def close(self) -> None:
+        if self.learning_thread:
+            self.learning_thread.shutdown()
+
+    def _learn(self, now: Now) -> None:
+        with self.stopwatch("sampling"):  # The session calls within it count as learning.
+            self.learner.learn(now)
+
+    def _begin_all_games(self) -> None:
+        self.learner.begin_games(self.envs, range(len(self.envs.states)))

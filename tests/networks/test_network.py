@@ -1,0 +1,57 @@
+"""The whole training graph against tests/numpy_reference.py."""
+
+import numpy as np
+import tensorflow as tf
+
+from agent.networks.noise import Noise
+from tests import numpy_reference as reference
+from tests.rig import NOISE_SEED, Rig
+
+
+def test_all_copies_of_the_network_start_equal_and_seeds_differ():
+    first, second = (Rig(randomise=False, seed=seed, ema_decay=0.9).weights() for seed in (0, 1))
+    for copy in ("target", "average"):
+        np.testing.assert_array_equal(first[f"{copy}/dense1/kernel"], first["online/dense1/kernel"])
+    assert (first["online/dense1/kernel"] != second["online/dense1/kernel"]).all()
+
+
+def test_dueling_is_per_state_averages_to_v_and_can_be_negative():
+    rig = Rig(dueling=True, layer_norm="dense")
+    rig.assign("online/value_output/kernel", np.zeros((5, 1)))
+    rig.assign("online/value_output/bias", [-30])
+    acting, states = rig.model.acting, rig.batch["states"]
+    q = rig.session.run(acting.prediction.q, {acting.states: states})
+    alone = rig.session.run(acting.prediction.q, {acting.states: states[2:3]})
+    np.testing.assert_allclose(alone[0], q[2], atol=1e-5)
+    np.testing.assert_allclose(q.mean(axis=1), -30, atol=1e-4)
+    assert q.max() < 0 and q.std(axis=1).min() > 0.01
+
+
+def test_noisy_layers_equal_dense_ones_with_the_papers_perturbed_weights():
+    rig = Rig(noisy=True)
+    weights, noisy = rig.weights(), rig.weights()
+    for layer in ("dense1", "dense2", "output"):
+        noise, key = Noise(NOISE_SEED).fork("online").fork(layer), f"online/{layer}"
+        sides = zip(weights[f"{key}/kernel"].shape, ("in", "out"), strict=True)
+        draws = [tf.random.stateless_normal([n], noise.key(side)).numpy() for n, side in sides]
+        e_in, e_out = (np.sign(x) * np.sqrt(abs(x)) for x in draws)
+        noisy[f"{key}/kernel"] += weights[f"{key}/kernel_sigma"] * np.outer(e_in, e_out)
+        noisy[f"{key}/bias"] += weights[f"{key}/bias_sigma"] * e_out
+
+    def expected(values):
+        states = rig.batch["states"]
+        return [reference.outputs(values, "online", rig.settings, x)[:, 0] for x in states]
+
+    q, acting = rig.model.prediction.q, rig.model.acting
+    np.testing.assert_allclose(rig.run(q), expected(noisy), atol=1e-5)
+    assert not np.allclose(rig.run(q, seed=12), rig.run(q))
+    gradients = rig.run(rig.objective.gradients)  # e_in and e_out are still the output layer's.
+    by_chain_rule = gradients["output/kernel"] * np.outer(e_in, e_out)
+    np.testing.assert_allclose(gradients["output/kernel_sigma"], by_chain_rule, atol=1e-6)
+
+    in_play = rig.session.run(acting.prediction.q, {acting.states: rig.batch["states"]})
+    np.testing.assert_allclose(in_play, expected(weights), atol=1e-5)
+    for name, variable in rig.variables.items():
+        if name.endswith("sigma"):
+            rig.assign(name, np.zeros(variable.shape))
+    np.testing.assert_allclose(rig.run(q), expected(weights), atol=1e-5)

@@ -1,0 +1,58 @@
+"""An algorithm's graph, with no env or memory around it."""
+
+import numpy as np
+from tensorflow.compat import v1
+
+from agent.algorithms import algorithm_of
+from agent.algorithms.base import Parts
+from agent.networks.model import Model
+from agent.networks.session import make_session
+from settings import Settings
+from utils.checkpoints.saver import assign
+
+ACTIONS, BATCH, NOISE_SEED = 3, 5, 11
+SMALL = dict(
+    layers="6:tanh 5:tanh", frame_stack=1, atoms=7, v_min=-2.0, v_max=2.0, quantiles=4,
+    iqn_samples=3, munchausen_temperature=0.4, munchausen_clip=-0.6, huber_delta=0.7,
+)  # fmt: skip
+
+
+class Rig:
+    """A graph with random weights, different in every network, and one random batch."""
+
+    def __init__(self, shape=(4,), randomise=True, **settings):
+        self.settings, self.rng = (
+            Settings(**SMALL | dict(replay_size=100) | settings),
+            np.random.default_rng(0),
+        )
+        self.session = make_session(1)
+        with self.session.graph.as_default():
+            self.model = model = Model(self.settings, shape, ACTIONS)
+            parts = Parts(self.session, model, updater=None, store=None, explorer=None, rng=None)
+            self.algorithm = algorithm_of(self.settings)(self.settings, parts)
+            self.objective = model.objective
+            self.session.run(v1.global_variables_initializer())
+            self.variables = {v.op.name: v for v in v1.trainable_variables()}
+        self.variables |= self.model.inputs.variables
+        for name, variable in self.variables.items() if randomise else ():
+            self.assign(name, self.rng.normal(0, 0.5, variable.shape))
+        draw = (
+            self.rng.normal if len(shape) == 1 else lambda size: self.rng.integers(256, size=size)
+        )
+        self.batch = dict(
+            states=draw(size=(BATCH, *shape)), next_states=draw(size=(BATCH, *shape)),
+            actions=np.array([0, 1, 2, 1, 0]), next_actions=np.array([2, 0, 1, 1, 0]),
+            rewards=np.array([1, -3, 0.3, 0, 2.5]), discounts=np.array([0.9, 0.5, 0, 0.99, 0.81]),
+            weights=np.array([1, 0.2, 0.5, 0.9, 0.1]),
+        )  # fmt: skip
+
+    def assign(self, name, value):
+        assign(self.session, self.variables, {name: value})
+
+    def weights(self):
+        return {name: x.astype(float) for name, x in self.session.run(self.variables).items()}
+
+    def run(self, fetches, seed=NOISE_SEED):
+        feed = {fed: self.batch[name] for name, fed in self.model.batch.items()}
+        feed |= {self.model.noise_seed: seed, self.model.learning_rate: 0.01}
+        return self.session.run(fetches, feed)

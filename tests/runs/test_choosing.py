@@ -1,0 +1,75 @@
+import json
+import shutil
+
+import pytest
+
+from agent.runs.presets import PRESETS
+from tests.helpers import (
+    CARTPOLE,
+    ROOT,
+    assert_same_run,
+    read_csv,
+    read_json,
+    snapshot,
+)
+
+
+def test_flags_that_would_change_the_learning_are_refused_by_name(cli):
+    run = cli.train(CARTPOLE, "--steps=160 --run_name=a")
+    before = snapshot(run)
+    line = cli.refused(CARTPOLE, "--run_name=a --n_step=2 --learning_rate=0.5")
+    assert "--n_step=2 (the run has 3)" in line and "--learning_rate=0.5" in line
+    assert "new --run_name" in line and snapshot(run) == before
+    assert "last bits" in cli.ok(CARTPOLE, "--run_name=a --steps=200 --threads=2 --log_freq=9").err
+
+
+def test_retuning_a_preset_breaks_no_run(cli, monkeypatch):
+    straight = cli.train(CARTPOLE, "--discount=0.9 --steps=400 --run_name=straight")
+    run = cli.train(CARTPOLE, "--discount=0.9 --steps=200")
+    retuned = PRESETS["classic"] | {"discount": 0.9, "batch_size": 5}
+    monkeypatch.setitem(PRESETS, "classic", retuned)
+    assert cli.train(CARTPOLE, "--discount=0.9 --steps=400") == run
+    assert_same_run(straight, run)
+
+
+def test_commands_keep_their_own_runs_when_a_retuned_preset_gives_them_one_name(cli, monkeypatch):
+    plain, changed = (cli.train(CARTPOLE, flag, "--steps=8") for flag in ("", "--discount=0.9"))
+    retuned = PRESETS["classic"] | {"discount": 0.9, "batch_size": 5}
+    monkeypatch.setitem(PRESETS, "classic", retuned)
+    assert cli.train(CARTPOLE, "--steps=16") == plain
+    assert cli.train(CARTPOLE, "--discount=0.9 --steps=16") == changed
+    new = cli.train(CARTPOLE, "--batch_size=5 --steps=8")
+    assert new not in (plain, changed) and read_json(new / "settings.json")["batch_size"] == 5
+    assert cli.train(CARTPOLE, "--batch_size=5 --steps=16") == new
+
+
+def test_a_moved_run_resumes_and_plays_under_an_awkward_path(cli, tmp_path):
+    straight = cli.train(CARTPOLE, "--steps=400 --run_name=straight")
+    moved = tmp_path / "my runs [1] é" / "a*b: $(c)"
+    moved.parent.mkdir()
+    cli.train(CARTPOLE, "--steps=200").rename(moved)
+    assert "Resuming at step 200" in cli.ok([f"--run_dir={moved}"], "--steps=400").out
+    assert_same_run(straight, moved)
+    cli.ok("--mode=play --episodes=1", [f"--data_dir={moved.parent}"])
+    assert len(list((moved / "gymRecordings/playingVids").iterdir())) == 1
+
+
+@pytest.mark.parametrize("name", ["cartpole", "pong"])
+def test_a_version_1_run_folder_resumes_and_plays(cli, tmp_path, name):
+    run = shutil.copytree(ROOT / "tests/fixtures/version-1" / name, tmp_path / name)
+    games = read_csv(run / "log.csv")
+    assert "at step 200" in cli.ok(f"--mode=play --run_dir={run} --episodes=1").out
+    assert "Resuming at step 200" in cli.ok(f"--run_dir={run} --steps=400").out
+    assert read_csv(run / "log.csv")[: len(games)] == games != read_csv(run / "log.csv")
+
+
+def test_a_setting_that_an_older_run_lacks_takes_its_default_and_a_newer_format_is_refused(cli):
+    run = cli.train(CARTPOLE, "--steps=160")
+    saved = read_json(run / "settings.json")
+    del saved["log_freq"], saved["max_grad_norm"]
+    (run / "settings.json").write_text(json.dumps(saved))
+    cli.ok(f"--run_dir={run} --steps=200")
+    assert read_json(run / "settings.json")["max_grad_norm"] == 0
+    (run / "settings.json").write_text(json.dumps(saved | {"format_version": 2}))
+    for mode in ("train", "play"):
+        assert "format_version 2" in cli.refused(f"--mode={mode} --run_dir={run}")

@@ -1,0 +1,20 @@
+import numpy as np
+import pytest
+
+from agent.runs.presets import PRESETS
+from tests.helpers import (
+    QUIET,
+    play_variables,
+)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("preset", [p for p in PRESETS if p not in ("fast", "classic")])
+def test_each_papers_preset_moves_every_weight_on_pong_and_can_be_evaluated(cli, preset):
+    small = "--num_envs=2 --rollout_steps=2 --learning_starts=48 --replay_size=99 --batch_size=4"
+    before = play_variables(cli.train(f"--preset={preset} --steps=48", small, QUIET))
+    run = cli.train(f"--preset={preset} --steps=56", small, QUIET)
+    after = play_variables(run)
+    assert not [name for name in before if np.array_equal(before[name], after[name])]
+    state = cli.ok(f"--run_dir={run} --mode=evaluate --episodes=1 --eval_max_frames=40")
+    assert "at step 56" in state.out

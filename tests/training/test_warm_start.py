@@ -1,0 +1,34 @@
+import os
+
+import numpy as np
+
+from tests.helpers import (
+    PONG,
+    all_variables,
+    play_variables,
+)
+
+
+def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
+    source = cli.train(PONG, "--steps=100 --seed=5")
+    theirs = play_variables(source)
+    flags = PONG, f"--init_from={source} --steps=2"
+
+    def taken(run):
+        ours = all_variables(run)
+        np.testing.assert_array_equal(ours["target/conv1/kernel"], ours["online/conv1/kernel"])
+        return {name for name in theirs if np.array_equal(ours[name], theirs[name])}
+
+    first = cli.train(*flags)
+    assert taken(first) == theirs.keys()
+    assert cli.train(*flags, f"--init_from={os.path.relpath(source)}/") == first
+    convs = {"mean_state", "online/conv1/kernel", "online/conv1/bias"}
+    assert taken(cli.train(*flags, "--init_pattern=conv")) == convs
+    result = cli.ok(*flags, "--env=Breakout --run_name=b")
+    assert "online/output/kernel (another shape)" in result.out.split("Left:")[1]
+    left = {"mean_state", "online/output/kernel", "online/output/bias"}
+    assert taken(next(cli.data_dir.glob("*/*/b"))) == theirs.keys() - left
+
+    assert "no variable fits" in cli.refused(*flags, "--init_pattern=nothing")
+    assert "regular expression" in cli.refused(*flags, "--init_pattern=(")
+    assert "not a run folder" in cli.refused(PONG, "--init_from=nowhere")

@@ -1,0 +1,172 @@
+import dataclasses
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from agent.runs.reporting import explain
+from tests.helpers import PONG, ROOT, read_csv, resolve
+from utils.report import plots
+from utils.report.runs import read_runs
+from utils.run_folder import run_record
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord
+from utils.system import files
+
+
+def fake_run(
+    root, name, score, env="ALE/Pong-v5", epsilon=0.01, state="finished", step=300, **flags
+):
+    folder = RunFolder(root / name)
+    RunRecord(dataclasses.replace(resolve(flags), env=env)).write(folder)
+    run_record.write_status(folder, state, step)
+    rows = "".join(f"{t},{score * t / 300},{t / 10}\n" for t in range(100, step + 1, 100))
+    folder.log_file.write_text(f"step,score,seconds\n{rows}")
+    protocol = {"env": env, "epsilon": epsilon, "seed": flags.get("seed", 0)}
+    evaluation = {"mean": score, "scores": [score], "step": step, "protocol": protocol}
+    files.write_json(folder.evaluation_file, evaluation)
+    return folder
+
+
+def test_only_runs_that_differ_in_nothing_but_their_seed_are_pooled(cli):
+    for seed, score in enumerate([1, 2, 6]):
+        fake_run(cli.data_dir, f"plain{seed}", score, seed=seed)
+    fake_run(cli.data_dir, "double", 10, double=True)
+    fake_run(cli.data_dir, "other protocol", 11, seed=3, epsilon=0.5)
+    fake_run(cli.data_dir, "longer", 12, seed=4, step=400)
+    fake_run(cli.data_dir, "the copy of plain0", 1)
+    cli.ok("--mode=report")
+    rows = read_csv(cli.data_dir / "report/scores.csv")
+    assert list(rows[0]) == ["env", "double", "step", "seeds", "mean", "low", "high", "protocol"]
+    means = {row["mean"]: row["seeds"] for row in rows}
+    assert means == {"3": "0 1 2", "10": "0", "11": "3", "12": "4", "1": "0"}
+    (pooled,) = [row for row in rows if row["low"]]
+    assert float(pooled["high"]) == pytest.approx(3 + 4.302653 * np.sqrt(7 / 3))
+
+
+def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cli):
+    fake_run(cli.data_dir, "a", 1, rollout_steps=8)
+    fake_run(
+        cli.data_dir, "b", 3, seed=1, atoms=7, rmsprop_decay=0.5, lr_stairs=3, split_streams=True
+    )
+    fake_run(cli.data_dir, "c", 5, algorithm="pqn")
+    fake_run(cli.data_dir, "d", 7, algorithm="pqn", q_lambda=0.5)
+    fake_run(cli.data_dir, "e", 9, noisy=True)
+    cli.ok("--mode=report")
+    rows = read_csv(cli.data_dir / "report/iqm.csv")
+    assert {row["variant"]: row["runs"] for row in rows} == {
+        "fast": "2",
+        "fast algorithm=pqn": "1",
+        "fast algorithm=pqn q_lambda=0.5": "1",
+        "fast noisy": "1",
+    }
+
+
+def test_a_report_on_some_runs_leaves_out_the_others_notes(cli):
+    fake_run(cli.data_dir, "wanted", 1)
+    fake_run(cli.data_dir, "unwanted", 1, state="paused", seed=1)
+    assert "unwanted: paused" in cli.ok("--mode=report").err
+    assert not cli.ok("--mode=report --seed=0").err
+    assert "unwanted" not in (cli.data_dir / "report/index.html").read_text()
+
+
+def test_the_interquartile_mean_across_games_on_paper(cli):
+    games = {"ALE/Pong-v5": (-20.7, 14.6), "ALE/Breakout-v5": (1.7, 30.5)}
+    for (env, (random, human)), levels in zip(games.items(), [(0, 0.4), (1, 9)], strict=True):
+        for seed, level in enumerate(levels):
+            fake_run(
+                cli.data_dir, f"{env}/{seed}", random + level * (human - random), env, seed=seed
+            )
+    fake_run(cli.data_dir, "not one of the 57", 500, "CartPole-v1")
+    cli.ok("--mode=report")
+    (row,) = read_csv(cli.data_dir / "report/iqm.csv")
+    assert (row["games"], row["runs"]) == ("breakout pong", "4")
+    assert [float(row[name]) for name in ("low", "iqm", "high")] == pytest.approx([0.5, 0.7, 4.7])
+    assert len(list((cli.data_dir / "report").glob("*.png"))) == 4
+
+
+def test_a_band_spans_the_seeds_and_no_run_is_extended(tmp_path):
+    fake_run(tmp_path, "a", 3, step=200)
+    fake_run(tmp_path, "b", 9, seed=1)
+    curve = plots.curve(read_runs(tmp_path, explain)[0], by_time=False)
+    assert (curve.x[0], curve.low[0], curve.mean[0], curve.high[0]) == (100, 1, 2, 3)
+    assert (curve.x[-1], curve.mean[-1], curve.seeds[-1]) == (300, 6, 1)
+
+
+def test_a_curve_breaks_and_thins_where_a_faster_seed_has_finished(tmp_path):
+    fake_run(tmp_path, "fast", 0).log_file.write_text("step,score,seconds\n1,8,0\n300,8,60\n")
+    slow = fake_run(tmp_path, "slow", 0, seed=1)
+    slow.log_file.write_text("step,score,seconds\n1,2,0\n300,2,120\n")
+    axes = Figure().subplots()
+    plots.draw_curve(
+        axes, plots.curve(read_runs(tmp_path, explain)[0], by_time=True), {"color": "red"}
+    )
+    both, one = axes.lines
+    assert (set(both.get_ydata()), set(one.get_ydata())) == ({5}, {2})
+    assert both.get_xdata()[-1] <= 1 < one.get_xdata()[0]
+    assert one.get_linewidth() < both.get_linewidth()
+
+
+def test_a_seed_whose_last_game_ends_early_stays_in_the_mean(tmp_path):
+    fake_run(tmp_path, "a", 3, step=300).log_file.write_text("step,score,seconds\n100,2,10\n")
+    fake_run(tmp_path, "b", 9, step=300, seed=1)
+    curve = plots.curve(read_runs(tmp_path, explain)[0], by_time=False)
+    assert (curve.x[-1], curve.mean[-1], curve.seeds[-1]) == (300, (2 + 6) / 2, 2)
+
+
+def test_live_and_broken_runs_are_named_and_names_stay_text(cli):
+    name = '=1+1 <script>alert(1)<script> $x_$, "é"'
+    fake_run(cli.data_dir, name, 1, layers="8", init_from="$\\frac{$")
+    live = fake_run(cli.data_dir, "live", 2, state="running", seed=1)
+    live.log_file.write_text(live.log_file.read_text() + "oops,,\n400,")
+    fake_run(cli.data_dir, "bad settings", 3).settings_file.write_text("{")
+    fake_run(cli.data_dir, "bad evaluation", 6, seed=2).evaluation_file.write_text("[]")
+    fake_run(cli.data_dir, "no log", 3, seed=3).log_file.unlink()
+    cli.ok("--mode=report")
+    page = (cli.data_dir / "report/index.html").read_text()
+    for note in (
+        "live</code>: running",
+        "live</code>: 1 rows",
+        "bad settings</code>: left out",
+        "bad evaluation</code>: evaluation.json",
+        "no log</code>: no finished",
+    ):
+        assert note in page
+    rows = {row["run"]: row for row in read_csv(cli.data_dir / "report/runs.csv")}
+    assert rows.keys() == {f"'{name}", "live", "bad evaluation", "no log"}
+    assert rows["bad evaluation"]["score"] == "4"
+
+
+def test_the_report_does_not_import_tensorflow(tmp_path):
+    fake_run(tmp_path, "a", 1)
+    script = "import sys, main; sys.modules['tensorflow'] = None; sys.exit(main.main())"
+    command = [sys.executable, "-c", script, "--mode=report", f"--data_dir={tmp_path}"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    assert (tmp_path / "report/index.html").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_a_moved_report_opens_offline_and_its_video_plays(cli, tmp_path):
+    from playwright.sync_api import sync_playwright
+
+    name = "<img src=x onerror=alert(1)> #1?"
+    cli.ok(PONG, "--steps=140", [f"--run_name={name}"])
+    cli.ok("--mode=play --episodes=1")
+    cli.ok(f"--mode=report --out={tmp_path}/out")
+    shutil.rmtree(cli.data_dir)
+    page_file = (tmp_path / "out").rename(tmp_path / "moved") / "index.html"
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page, requests = browser.new_page(offline=True), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(page_file.as_uri())
+        page.evaluate("document.querySelector('video').play()")
+        page.wait_for_function("document.querySelector('video').currentTime > 0.5")
+        assert page.evaluate("document.querySelector('video').videoHeight") == 840
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1100] * 2
+        assert name in page.inner_text("figcaption")
+        assert all(url.startswith(("file:", "data:")) for url in requests)

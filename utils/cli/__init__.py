@@ -1,0 +1,1 @@
+"""The command line's text: flagfiles, typed values, help, messages and progress."""

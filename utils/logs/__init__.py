@@ -1,0 +1,1 @@
+"""CSV logs and TensorBoard summaries."""

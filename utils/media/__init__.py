@@ -1,0 +1,1 @@
+"""Videos, GIFs, overlays and the live window."""

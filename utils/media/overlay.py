@@ -1,0 +1,107 @@
+"""Draws what the agent thinks: Q values beside the game, and saliency over it."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+Colour = tuple[int, int, int]
+
+WIDTH, _MIN_HEIGHT, _MARGIN, _PLOT_LEFT, _PLOT_RIGHT = 480, 560, 16, 160, 390
+_HISTORY, _BINS, _MAX_ROWS = 300, 46, 18
+BACKGROUND, CHOSEN = (22, 24, 30), (255, 190, 60)
+_TEXT, _FAINT, _OTHER, _HEAT = (235, 235, 235), (130, 134, 144), (90, 150, 220), (0, 255, 255)
+
+
+def tint(
+    picture: np.ndarray, heat: np.ndarray, screen_shape: Sequence[int], crop: tuple[slice, slice]
+) -> np.ndarray:
+    """`heat` covers the cropped part of a screen, of which `picture` is an enlargement."""
+    on_screen = np.zeros(screen_shape[:2], np.float32)
+    seen = on_screen[crop]
+    seen[:] = cv2.resize(cv2.GaussianBlur(heat, (3, 3), 0), seen.shape[::-1])
+    # Squared, so that the faint gradient found everywhere does not veil the game.
+    small = 0.75 * (on_screen / max(float(on_screen.max()), 1e-30)) ** 2
+    opacity = cv2.resize(small, picture.shape[1::-1])
+    colour = np.empty_like(picture)
+    cv2.rectangle(colour, (0, 0), picture.shape[1::-1], _HEAT, cv2.FILLED)
+    return cv2.blendLinear(picture, colour, 1 - opacity, opacity)
+
+
+class ValuePanel:
+    """One game's panel. Its axis only ever widens, so that bars can be compared over time."""
+
+    def __init__(self, action_names: Sequence[str]) -> None:
+        self._names = action_names
+        self._values: deque[float] = deque(maxlen=_HISTORY)
+        self._low, self._high = 0.0, 1e-6
+
+    def beside(
+        self, picture: np.ndarray, atoms: np.ndarray, probs: np.ndarray, score: float
+    ) -> np.ndarray:
+        """`atoms` and `probs` are [actions, k]; k is 1 where there is no distribution."""
+        q = (atoms * probs).sum(axis=1)
+        self._values.append(float(q.max()))
+        self._low = min(self._low, float(atoms.min()))
+        self._high = max(self._high, float(atoms.max()))
+
+        height = max(len(picture), _MIN_HEIGHT)
+        canvas = np.empty((height, picture.shape[1] + WIDTH, 3), np.uint8)
+        cv2.rectangle(canvas, (0, 0), canvas.shape[1::-1], BACKGROUND, cv2.FILLED)
+        canvas[: len(picture), :-WIDTH] = picture
+        panel, split = canvas[:, -WIDTH:], height * 7 // 10
+        title = "Q value" if atoms.shape[1] == 1 else "Return distribution and Q"
+        _write(panel, f"{title} by action", _MARGIN, 28)
+        _write(panel, f"score {score:g}", _PLOT_RIGHT - 20, 28, _FAINT)
+        self._draw_actions(panel[44:split], q, atoms, probs)
+        self._draw_history(panel[split:])
+        return canvas
+
+    def _draw_actions(
+        self, area: np.ndarray, q: np.ndarray, atoms: np.ndarray, probs: np.ndarray
+    ) -> None:
+        shown = sorted(np.argsort(-q, kind="stable")[:_MAX_ROWS].tolist())
+        row = min(80, (len(area) - 30) // len(shown))
+        for position, action in enumerate(shown):
+            top, bottom = position * row + row // 6, (position + 1) * row - row // 6
+            baseline = (top + bottom) // 2 + 5
+            colour = CHOSEN if action == q.argmax() else _OTHER
+            _write(area, self._names[action][:14], _MARGIN, baseline, colour)
+            _write(area, f"{q[action]:+.3f}"[:7], _PLOT_RIGHT + 10, baseline)
+            if atoms.shape[1] == 1:
+                corners = (self._x(0), top), (self._x(q[action]), bottom)
+                cv2.rectangle(area, *corners, colour, cv2.FILLED)
+                continue
+            mass, edges = np.histogram(
+                atoms[action], _BINS, (self._low, self._high), weights=probs[action]
+            )
+            for left, right, share in zip(edges, edges[1:], mass / mass.max(), strict=False):
+                peak = bottom - round(share * (bottom - top))
+                cv2.rectangle(
+                    area, (self._x(left), peak), (self._x(right), bottom), colour, cv2.FILLED
+                )
+        axis = len(shown) * row
+        cv2.line(area, (self._x(0), 0), (self._x(0), axis), _FAINT)
+        _write(area, f"{self._low:.2f}", _PLOT_LEFT - 20, axis + 18, _FAINT)
+        _write(area, f"{self._high:.2f}", _PLOT_RIGHT - 20, axis + 18, _FAINT)
+
+    def _draw_history(self, area: np.ndarray) -> None:
+        values = np.array(self._values)
+        _write(area, f"Value (best Q), last {_HISTORY} steps", _MARGIN, 20)
+        low, high = values.min(), max(values.max(), values.min() + 1e-6)
+        left, right, top, bottom = 80, WIDTH - _MARGIN, 40, len(area) - _MARGIN
+        cv2.rectangle(area, (left, top), (right, bottom), _FAINT)
+        _write(area, f"{high:.2f}", _MARGIN, top + 10, _FAINT)
+        _write(area, f"{low:.2f}", _MARGIN, bottom, _FAINT)
+        xs = left + np.arange(len(values)) * (right - left) / (_HISTORY - 1)
+        ys = np.interp(values, (low, high), (bottom, top))
+        points = np.stack([xs, ys], axis=1).round().astype(np.int32)
+        cv2.polylines(area, [points], False, CHOSEN, 2, cv2.LINE_AA)
+
+    def _x(self, value: float) -> int:
+        return round(float(np.interp(value, (self._low, self._high), (_PLOT_LEFT, _PLOT_RIGHT))))
+
+
+def _write(area: np.ndarray, text: str, x: int, y: int, colour: Colour = _TEXT) -> None:
+    cv2.putText(area, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.55, colour, 1, cv2.LINE_AA)

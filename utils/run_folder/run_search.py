@@ -1,0 +1,49 @@
+"""Finds runs on disk."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from settings import Settings, UsageError
+from utils.cli import console
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord, read_status
+from utils.system import files
+
+_MAX_DEPTH, _MAX_LISTED = 5, 20
+
+
+def run_folders(root: Path, depth: int = _MAX_DEPTH) -> Iterator[RunFolder]:
+    """Folders that hold a run or the remains of one."""
+    if (root / "settings.json").is_file() or (root / "graphVars").is_dir():
+        yield RunFolder(root)
+    elif depth and os.access(root, os.R_OK | os.X_OK):
+        for name in files.names_in(root):
+            if not name.startswith(".") and (root / name).is_dir():
+                yield from run_folders(root / name, depth - 1)
+
+
+def latest_run(roots: list[Path], matches: Callable[[str, Settings], bool]) -> RunFolder:
+    """The matching run that was active last. Of a run's copies, the one in the first root wins."""
+    runs: dict[str, tuple[RunFolder, RunRecord]] = {}
+    for root in roots:
+        hidden = set(runs)
+        for folder in run_folders(root):
+            try:
+                record = RunRecord.read(folder)
+            except UsageError as error:
+                console.warn(f"skipped a run: {error}")
+                continue
+            if (relative := str(folder.root.relative_to(root))) not in hidden:
+                runs[relative] = folder, record
+    matching = [run for run in runs.values() if matches(run[0].root.name, run[1].settings)]
+    if matching:
+        return max(matching, key=lambda run: read_status(run[0]).get("time", run[1].created))[0]
+
+    places = " or ".join(map(str, roots))
+    if not runs:
+        raise UsageError(f"there is no run in {places}; train one with --mode=train")
+    listed = [str(folder.root) for folder, _ in runs.values()]
+    if len(listed) > _MAX_LISTED:
+        listed[_MAX_LISTED:] = [f"and {len(listed) - _MAX_LISTED} more"]
+    raise UsageError(f"no run in {places} matches those flags; the runs are: {', '.join(listed)}")

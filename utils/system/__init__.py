@@ -1,0 +1,1 @@
+"""The machine and the process: files, limits, signals, time, and loading TensorFlow."""

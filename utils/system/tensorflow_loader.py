@@ -1,0 +1,90 @@
+"""Imports TensorFlow with the switches that it reads only once, and without its chatter.
+
+Other modules take `tf` and `v1` from here, which import it on first use. So a run can be planned,
+and those switches chosen, before the seconds that the import takes; a report never spends them.
+"""
+
+import contextlib
+import importlib
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from utils.cli import console
+
+_CHATTER = re.compile(
+    r"^\s*$|^[IW]\d{4} |absl::InitializeLog|cuInit|cuda_status|Source Location Trace"
+    r"|To enable the following instructions|Unable to register cu|no flops stats"
+)
+_ONEDNN = "TF_ENABLE_ONEDNN_OPTS"
+
+
+class _ImportedOnUse:
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # Tools that inspect a module ask for these.
+            raise AttributeError(name)
+        return getattr(importlib.import_module(self._module), name)
+
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+    from tensorflow.compat import v1
+else:
+    tf, v1 = _ImportedOnUse("tensorflow"), _ImportedOnUse("tensorflow.compat.v1")
+
+__all__ = ["load_tensorflow", "tf", "v1", "without_chatter"]
+
+
+def load_tensorflow(onednn: bool) -> None:
+    wanted = str(int(onednn))
+    if "tensorflow" in sys.modules:
+        if os.environ.get(_ONEDNN, "0") != wanted:
+            console.warn(
+                f"TensorFlow was imported without {_ONEDNN}={wanted}, so this run's speed and last "
+                "bits may differ from the command line's"
+            )
+        return
+    os.environ[_ONEDNN] = wanted
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    # Lets each session size its own thread pool; otherwise the first decides for all.
+    os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
+    with without_chatter(), _without_keras():
+        tf.config.list_physical_devices()
+    tf.get_logger().setLevel("ERROR")
+
+
+@contextlib.contextmanager
+def without_chatter() -> Iterator[None]:
+    """Filters what the C++ side writes to standard error; anything unknown is passed on."""
+    sys.stderr.flush()
+    with tempfile.TemporaryFile() as captured:
+        original = os.dup(2)
+        os.dup2(captured.fileno(), 2)
+        try:
+            yield
+        finally:
+            sys.stderr.flush()
+            os.dup2(original, 2)
+            os.close(original)
+            captured.seek(0)
+            lines = captured.read().decode(errors="replace").splitlines(keepends=True)
+            sys.stderr.writelines(line for line in lines if not _CHATTER.search(line))
+
+
+@contextlib.contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow loads Keras if it can, which takes seconds; graph mode needs none of it."""
+    hide = "keras" not in sys.modules
+    if hide:
+        sys.modules["keras"] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        if hide:
+            del sys.modules["keras"]
