@@ -70,7 +70,7 @@ class Variant:
     double: bool = setting(False, "Choose the next action with the online network")
     dueling: bool = setting(False, "Separate value and advantage streams")
     per: bool = setting(False, "Prioritized experience replay")
-    n_step: int = setting(1, "Rewards summed before bootstrapping", STEPS, (1, 1000))
+    n_step: int = setting(1, "Rewards summed before bootstrapping, at most", STEPS, (1, 1000))
     algorithm: str = part("dqn", "How experience becomes updates")
     head: str = part("scalar", "What the network predicts for each action")
     noisy: bool = setting(False, "Explore by learned weight noise in place of epsilon")
@@ -130,6 +130,12 @@ class Architecture:
         "uniform", "Uniform in 1/sqrt(fan-in), Glorot, or He with a small last layer",
         choices=("uniform", "glorot", "he"),
     )  # fmt: skip
+    frame_differences: bool = setting(
+        False, "The first convolution learns from the newest frame and the changes between frames"
+    )
+    pooled_filters: int = setting(
+        0, "Filters of a branch that keeps each one's maximum over the image", within=(0, 9999)
+    )
     noisy_sigma: float = setting(0.5, "Initial scale of --noisy", within=(0, 100))
 
 
@@ -159,7 +165,19 @@ class Learning:
     )
     rollout_steps: int = setting(32, "Steps per env in a SARSA or PQN rollout", "", (1, 10_000))
     rollout_epochs: int = setting(1, "Passes over each rollout", within=(1, 1000))
-    q_lambda: float = setting(0.65, "PQN's lambda; 0 is one-step", within=SHARE)
+    block_steps: int = setting(
+        0, "DQN replays blocks this long and learns their lambda-returns; 0 is off", "", (0, 1000)
+    )
+    q_lambda: float = setting(0.65, "Lambda of those returns and PQN's; 0 is one-step", "", SHARE)
+    q_lambda_final: float | None = setting(
+        None, "Lambda moves to this over --lr_steps; auto keeps it constant", within=SHARE
+    )
+    advantage_learning: float = setting(
+        0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)
+    )
+    actor_lag: bool = setting(
+        False, "DQN acts with its target network, while the online one trains"
+    )
 
 
 @dataclass(frozen=True)
@@ -182,6 +200,9 @@ class Optimizer:
         within=(1e-20, 1e3),
     )
     rmsprop_decay: float = setting(0.95, "Decay of RMSProp's averages", within=(0, 0.999999))
+    weight_decay: float = setting(
+        0.0, "Each update shrinks the kernels by this times the learning rate", within=(0, 1000)
+    )
     max_grad_norm: float = setting(0.0, "Clip the gradients' global norm; 0 is off")
 
 
@@ -207,6 +228,11 @@ class Heads:
     atoms: int = setting(51, "C51's support points", within=(2, 1001))
     v_min: float = setting(-10.0, "C51's lowest return", within=(-1e9, 1e9))
     v_max: float = setting(10.0, "C51's highest return", within=(-1e9, 1e9))
+    bins: int = setting(51, "HL-Gauss's bins", within=(3, 1001))
+    bin_limit: float = setting(20.0, "They span returns of up to this size", within=(1e-6, 1e9))
+    bin_knee: float = setting(
+        0.5, "They are even up to about this size, and widen beyond it", within=(1e-6, 1e9)
+    )
     quantiles: int = setting(32, "Quantiles of QR, and of IQN in play", within=(1, 1000))
     iqn_samples: int = setting(8, "Quantiles that IQN draws in training", within=(1, 256))
     quantile_kappa: float = setting(1.0, "Huber threshold for quantiles; 0 is the pinball loss")

@@ -23,18 +23,26 @@ CARTPOLE = (
     f"--env=CartPole-v1 --layers=16 --n_step=3 --learning_starts=100 --replay_size=400 {QUIET}"
 )
 CATCH = (
+    "--preset=tiny "
     "--env=tests.toy_envs:Catch-v0 --frame_size=0 --frame_stack=2 --layers=8@3x3/1,32 "
     f"--learning_starts=200 --batch_size=32 {QUIET}"
 )
 PONG = (
+    "--preset=tiny "
     "--env=ALE/Pong-v5 --layers=4@8x8/4,16 --num_envs=2 --learning_starts=40 --batch_size=8 "
     f"--replay_size=150 --target_update_freq=32 --epsilon_steps=50 --max_frames=250 {QUIET}"
+)
+# The default recipe, small. Its schedules follow the first budget unless they are given.
+FAST_PONG = (
+    f"{PONG} --preset=fast --layers=4@4x4/4,4@4x4/4,16 --pooled_filters=4 --bins=9 --train_freq=4 "
+    "--block_steps=4 --lr_steps=200 --per_beta_steps=200"
 )
 VARIANTS = {
     "dqn": "",
     "double": "--double",
     "dueling": "--dueling --split_streams",
     "per": "--per",
+    "hl_gauss": "--head=hl_gauss",
     "c51": "--head=c51",
     "qr": "--head=qr",
     "iqn": "--head=iqn",

@@ -2,6 +2,7 @@
 write them. Only the notation of --layers is shared with the product."""
 
 import numpy as np
+import scipy.stats
 
 from agent.networks.layer_list import parse_layers
 
@@ -57,16 +58,39 @@ def outputs(weights, net, s, state, taus=None):
 
     x = state - weights.get("mean_state", 0)
     x = x / s.pixel_divisor if state.ndim == 3 else x
+    if s.frame_differences:
+        frames = np.split(x, s.frame_stack, axis=2)
+        x = np.concatenate([*np.diff(frames, axis=0), frames[-1]], axis=2)
     for index, layer in enumerate(parse_layers(s.layers)[:-1], start=1):
         x = hidden(x, f"{'conv' if layer.kernel else 'dense'}{index}", layer)
+    if s.pooled_filters:
+        pooled = np.maximum(x @ w("pooled/kernel")[0, 0] + w("pooled/bias"), 0).max(axis=(0, 1))
+        x = np.concatenate([0.3 * x.ravel(), pooled])
     if s.head != "iqn":
-        return streams(x, {"scalar": 1, "c51": s.atoms, "qr": s.quantiles}[s.head])
+        return streams(
+            x, {"scalar": 1, "hl_gauss": s.bins, "c51": s.atoms, "qr": s.quantiles}[s.head]
+        )
     cosines = np.cos(np.pi * np.outer(taus, np.arange(1, 65)))
     embeddings = np.maximum(cosines @ w("tau_embedding/kernel") + w("tau_embedding/bias"), 0)
     return np.hstack([streams(x.ravel() * embedding, 1) for embedding in embeddings])
 
 
+def bin_edges(s):
+    return np.linspace(*np.arcsinh(np.array([-s.bin_limit, s.bin_limit]) / s.bin_knee), s.bins + 1)
+
+
+def bin_values(s):
+    """Centres, divided by E[exp(x)] for the blur and for the rounding to a centre."""
+    edges = bin_edges(s)
+    width = edges[1] - edges[0]
+    rounding = scipy.stats.uniform(-width / 2, width).expect(np.exp)
+    bias = scipy.stats.lognorm(0.75 * width).mean() * rounding
+    return s.bin_knee * np.sinh((edges[1:] + edges[:-1]) / 2) / bias
+
+
 def q_values(out, s):
+    if s.head == "hl_gauss":
+        return softmax(out) @ bin_values(s)
     return softmax(out) @ np.linspace(s.v_min, s.v_max, s.atoms) if s.head == "c51" else out.mean(1)
 
 
@@ -101,6 +125,8 @@ def target(weights, s, example, taus):
     if s.head == "c51":
         support = np.linspace(s.v_min, s.v_max, s.atoms)
         return project(reward + discount * support, policy @ softmax(following), s)
+    if s.head == "hl_gauss":
+        return np.array([reward + discount * policy @ q_values(following, s)])
     return reward + discount * (policy @ following)
 
 
@@ -108,6 +134,11 @@ def loss_and_priority(weights, s, example, goal, taus):
     out = outputs(weights, "online", s, example["states"], taus["online"])[example["actions"]]
     if s.head == "scalar":
         return huber(goal[0] - out[0], s.huber_delta), abs(goal[0] - out[0])
+    if s.head == "hl_gauss":
+        edges = bin_edges(s)
+        centre = np.arcsinh(np.clip(goal[0], -s.bin_limit, s.bin_limit) / s.bin_knee)
+        shares = np.diff(scipy.stats.norm.cdf(edges, centre, 0.75 * (edges[1] - edges[0])))
+        return -shares / shares.sum() @ np.log(softmax(out)), abs(goal[0] - q_values(out, s))
     if s.head == "c51":
         return (-goal @ np.log(softmax(out)),) * 2
     levels = taus["online"] if s.head == "iqn" else (2 * np.arange(len(out)) + 1) / (2 * len(out))
@@ -136,4 +167,20 @@ def optimizer_steps(s, start, gradients, rate):
             ratio = (rho - 4) * (rho - 2) * limit / ((limit - 4) * (limit - 2) * rho)
             adaptive = adaptive * np.sqrt(ratio) if rho >= 5 else 1
         x = x - rate * step * adaptive
+    return x
+
+
+def soap_steps(x, gradients, rate, epsilon, decay):
+    """One-sided SOAP on a matrix, for its first 20 updates, then decoupled weight decay."""
+    basis, covariance, mean, square = np.eye(len(x)), 0, np.zeros_like(x), np.zeros_like(x)
+    for t, g in enumerate(gradients, start=1):
+        mean = 0.9 * mean + 0.1 * g  # In the plain axes, as the paper keeps it.
+        square = 0.99 * square + 0.01 * (basis.T @ g) ** 2
+        adam = basis.T @ mean / (np.sqrt(square) + epsilon) * np.sqrt(1 - 0.99**t) / (1 - 0.9**t)
+        x = (x - rate * t / 20 * basis @ adam) * (1 - rate * decay)
+        covariance = 0.97 * covariance + g @ g.T
+        if t % 4 == 0:
+            moved = (covariance / np.trace(covariance) + 1e-6 * np.eye(len(x))) @ basis
+            new = np.linalg.qr(moved[:, np.argsort(-np.diag(basis.T @ moved))])[0]
+            basis, square = new, (new.T @ basis) ** 2 @ square
     return x

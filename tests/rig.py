@@ -13,14 +13,15 @@ from utils.checkpoints.saver import assign
 ACTIONS, BATCH, NOISE_SEED = 3, 5, 11
 SMALL = dict(
     layers="6:tanh 5:tanh", frame_stack=1, atoms=7, v_min=-2.0, v_max=2.0, quantiles=4,
-    iqn_samples=3, munchausen_temperature=0.4, munchausen_clip=-0.6, huber_delta=0.7,
+    iqn_samples=3,
+    bins=9, bin_limit=3.0, munchausen_temperature=0.4, munchausen_clip=-0.6, huber_delta=0.7,
 )  # fmt: skip
 
 
 class Rig:
     """A graph with random weights, different in every network, and one random batch."""
 
-    def __init__(self, shape=(4,), randomise=True, **settings):
+    def __init__(self, shape=(4,), randomise=True, store=None, **settings):
         self.settings, self.rng = (
             Settings(**SMALL | dict(replay_size=100) | settings),
             np.random.default_rng(0),
@@ -28,7 +29,7 @@ class Rig:
         self.session = make_session(1)
         with self.session.graph.as_default():
             self.model = model = Model(self.settings, shape, ACTIONS)
-            parts = Parts(self.session, model, updater=None, store=None, explorer=None, rng=None)
+            parts = Parts(self.session, model, None, store, None, np.random.default_rng(0))
             self.algorithm = algorithm_of(self.settings)(self.settings, parts)
             self.objective = model.objective
             self.session.run(v1.global_variables_initializer())

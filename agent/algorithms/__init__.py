@@ -14,7 +14,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
 
 
 def algorithm_of(settings: Settings) -> type[Algorithm]:
-    return ALGORITHMS[settings.algorithm]
+    return ALGORITHMS[settings.algorithm].form(settings)
 
 
 def needs_of(settings: Settings) -> Needs:

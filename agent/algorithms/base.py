@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class Needs:
     memory_name: str
     method_name: str
     batches: str  # Where they come from, for the console.
+    acts_beside_learning: bool = False  # It acts with weights that `learn` leaves alone.
 
 
 class Explorer(Protocol):
@@ -68,6 +69,8 @@ class Algorithm(ABC):
     """A subclass's constructor makes its `memory`, and adds its target and loss to the graph."""
 
     memory: Memory  # Saved with the run.
+    # Presets of ours that do not suit it, and the one whose values it takes in place of each.
+    stand_in_presets: ClassVar[dict[str, str]] = {}
 
     def __init__(self, settings: Settings, parts: Parts) -> None:
         self.settings, self.session, self.model = settings, parts.session, parts.model
@@ -77,6 +80,11 @@ class Algorithm(ABC):
     @staticmethod
     @abstractmethod
     def needs(s: Settings) -> Needs: ...
+
+    @classmethod
+    def form(cls, s: Settings) -> type[Algorithm]:
+        """The class that runs these settings, for an algorithm that has more than one."""
+        return cls
 
     @classmethod
     def preset_changes(cls, preset: str) -> dict[str, Any]:
@@ -94,12 +102,24 @@ class Algorithm(ABC):
     @abstractmethod
     def can_learn(self, now: Now) -> bool: ...
 
+    def plan(self, now: Now) -> None:  # noqa: B027 (few need it)
+        """Before `learn` and `look_ahead` start, in a round that can learn."""
+
+    def look_ahead(self, now: Now) -> None:  # noqa: B027 (few need it)
+        """Work for later updates, done after the emulator's step while `learn` may still run."""
+
     @abstractmethod
     def learn(self, now: Now) -> None:
         """Makes the round's updates. It may run beside the emulator, so it reads earlier rounds."""
 
-    def update_target(self, now: Now) -> None:  # noqa: B027 (not all have a target network)
-        """Called after every round's learning, whether or not there was any."""
+    def end_round(self, now: Now) -> None:  # noqa: B027 (not all have a target network)
+        """Once acting and learning are both over, whether or not this round could learn."""
+
+    def get_state(self) -> dict[str, Any]:
+        return self.memory.get_state()
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.memory.set_state(state)
 
     def q_function(self, network: Network) -> QFunction:
         """Adds a pass for acting to the graph. Each call of the result draws new weight noise."""

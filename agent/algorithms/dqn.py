@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from agent.algorithms.base import Algorithm, Needs, Parts, head_name
+from agent.algorithms.base import Algorithm, Needs, Parts
+from agent.algorithms.dqn_lambda import DQNLambda
 from agent.algorithms.now import Now
+from agent.algorithms.on_replay import replay_needs
 from agent.memory.replay import PrioritizedReplay, ReplaySettings, UniformReplay
 from agent.networks import targets
 from agent.networks.heads.base import Returns
@@ -29,7 +31,7 @@ class DQN(Algorithm):
         replay = PrioritizedReplay if settings.per else UniformReplay
         self.memory = replay(self.store, pick(ReplaySettings, settings), self.rng)
         self.target_network = model.copy("target")
-        self.q_values = self.q_function(model.online)
+        self.q_values = self.q_function(self.target_network if settings.actor_lag else model.online)
 
         # The gradient step is on (y - Q(s, a))^2, or the head's counterpart of it.
         with tf.name_scope("td_target"):
@@ -83,20 +85,15 @@ class DQN(Algorithm):
             errors = self.updater.update(batch, now)
             self.memory.update_priorities(batch.rows, errors)
 
-    def update_target(self, now: Now) -> None:
+    def end_round(self, now: Now) -> None:
         """Every --target_update_freq steps, the target network takes the online weights."""
         for _ in range(now.times(self.settings.target_update_freq)):
             self.updater.run(self.update_target_op)
 
     @staticmethod
     def needs(s: Settings) -> Needs:
-        too_large = f"--batch_size={s.batch_size} is larger than --replay_size={s.replay_size}"
-        return Needs(
-            store_capacity=pick(ReplaySettings, s).store_capacity(s.frame_stack),
-            to_save_memory="--replay_size",
-            settings=("replay_size", "train_freq", "target_update_freq"),
-            refusals=[(s.batch_size > s.replay_size, too_large)],
-            memory_name="PrioritizedReplay" if s.per else "RandomReplay",
-            method_name=head_name(s) or "DQN",
-            batches=f"per {s.train_freq} steps, replay {s.replay_size:,}",
-        )
+        return replay_needs(s, pick(ReplaySettings, s).store_capacity(s.frame_stack))
+
+    @classmethod
+    def form(cls, s: Settings) -> type[Algorithm]:
+        return DQNLambda if s.block_steps else cls

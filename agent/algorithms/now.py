@@ -12,6 +12,7 @@ class Now:
     epsilon: float
     learning_rate: float
     per_beta: float
+    q_lambda: float
 
     def times(self, period: int) -> int:
         """How often something that happens every `period` steps falls in this round."""

@@ -1,7 +1,7 @@
 """What the algorithms with no replay share: each learns from a fresh rollout, then drops it."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from settings import Settings
 # With no replay, all variety must come from the latest play: our presets gather more of it for
 # each update, and explore more.
 _PRESET_CHANGES: dict[str, dict[str, Any]] = {
-    "fast": dict(
+    "tiny": dict(
         rollout_steps=128, rollout_epochs=4, q_lambda=0.9, epsilon_final=0.1, epsilon_steps=50_000,
         lr_steps=600_000, steps=600_000,
     ),
@@ -26,6 +26,7 @@ _PRESET_CHANGES: dict[str, dict[str, Any]] = {
 
 class RolloutAlgorithm(Algorithm):
     memory: Rollout
+    stand_in_presets: ClassVar[dict[str, str]] = {"fast": "tiny"}
 
     @classmethod
     def preset_changes(cls, preset: str) -> dict[str, Any]:
@@ -49,7 +50,11 @@ def rollout_needs(
         store_capacity=rollout.store_capacity(s.num_envs, s.frame_stack),
         to_save_memory="--num_envs or --rollout_steps",
         settings=("rollout_steps", "rollout_epochs", *settings),
-        refusals=[(s.per, f"--per needs a replay, and {s.algorithm} has none"), *refusals],
+        refusals=[
+            (s.per, f"--per needs a replay, and {s.algorithm} has none"),
+            (s.actor_lag, f"--actor_lag is for dqn; {s.algorithm} learns from its latest policy"),
+            *refusals,
+        ],
         memory_name="Rollout",
         method_name=head_name(s) + s.algorithm.upper(),
         batches=f"from rollouts of {s.rollout_steps}",

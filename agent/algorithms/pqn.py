@@ -48,7 +48,7 @@ class PQN(RolloutAlgorithm):
             discounts=self.settings.discount * ~steps["terminal"],
             next_values=np.array([self.q_values(store.states(row)).max(axis=1) for row in rows]),
             continues=store.following(rows) != NO_ROW,
-            q_lambda=self.settings.q_lambda,
+            q_lambda=now.q_lambda,
         ).ravel()
         rows, steps = rows.ravel(), steps.ravel()
         for picked in self.minibatches(len(rows)):
@@ -72,4 +72,4 @@ class PQN(RolloutAlgorithm):
                 f"--head={s.head} needs a distribution; pqn mixes means",
             ),
         ]
-        return rollout_needs(s, Rollout(s.rollout_steps), ("q_lambda",), refusals)
+        return rollout_needs(s, Rollout(s.rollout_steps), ("q_lambda", "q_lambda_final"), refusals)

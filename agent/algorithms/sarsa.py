@@ -61,7 +61,7 @@ class SARSA(RolloutAlgorithm):
             actions[cut_off] = self.explorer.choose(self.q_values, store.states(last[cut_off]), now)
         return actions
 
-    def update_target(self, now: Now) -> None:
+    def end_round(self, now: Now) -> None:
         for _ in range(now.times(self.settings.target_update_freq)):
             self.updater.run(self.update_target_op)
 

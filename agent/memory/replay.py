@@ -101,7 +101,9 @@ class PrioritizedReplay(UniformReplay):
     def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
         priorities = np.abs(errors).astype(np.float64) + _PRIORITY_FLOOR
         self._max_priority = max(self._max_priority, float(priorities.max()))
-        self._tree.set(rows % self._settings.replay_size, self._mass(priorities))
+        self._tree.set(
+            rows % self._settings.replay_size, _mass(priorities, self._settings.per_alpha)
+        )
 
     def get_state(self) -> dict[str, Any]:
         masses = self._tree.leaves[: self._end].astype(np.float32)
@@ -114,10 +116,15 @@ class PrioritizedReplay(UniformReplay):
 
     def _admit(self, end: int) -> None:
         rows = np.arange(max(self._end, end - self._settings.replay_size), end)
-        masses = self._is_step(rows) * self._mass(np.array(self._max_priority))
+        masses = self._is_step(rows) * _mass(np.array(self._max_priority), self._settings.per_alpha)
         self._tree.set(rows % self._settings.replay_size, masses)
         super()._admit(end)
 
-    def _mass(self, priorities: np.ndarray) -> np.ndarray:
-        # Rounded to float32, so that a checkpoint holds them exactly in half the bytes.
-        return np.asarray(priorities**self._settings.per_alpha, np.float32)
+
+def priority_masses(errors: np.ndarray, alpha: float) -> np.ndarray:
+    return _mass(np.abs(errors).astype(np.float64) + _PRIORITY_FLOOR, alpha)
+
+
+def _mass(priorities: np.ndarray, alpha: float) -> np.ndarray:
+    # Rounded to float32, so that a checkpoint holds them exactly in half the bytes.
+    return np.asarray(priorities**alpha, np.float32)

@@ -19,6 +19,7 @@ class Batch:
     next_states: np.ndarray | None = None
     next_actions: np.ndarray | None = None  # SARSA's.
     weights: np.ndarray | None = None  # Prioritized replay's.
+    probs: np.ndarray | None = None  # Where `rewards` holds several possible whole returns.
 
 
 def n_step_window(
@@ -68,3 +69,21 @@ def lambda_returns(
         mixed = next_values[t] + q_lambda * continues[t] * (later - next_values[t])
         later = returns[t] = rewards[t] + discounts[t] * mixed
     return returns
+
+
+def truncated_lambda_returns(
+    rewards: np.ndarray,
+    discounts: np.ndarray,
+    next_values: np.ndarray,
+    lambdas: np.ndarray,
+    horizon: int,
+) -> np.ndarray:
+    """The same, summing at most `horizon` rewards. Arrays are [time, ...] and broadcast.
+
+    `lambdas[t]` is 0 where step t+1 is another game's. With lambdas of 1 these are n-step returns.
+    """
+    returns = rewards + discounts * next_values
+    one_step, carried = returns[:-1].copy(), (discounts * lambdas)[:-1]
+    for _ in range(min(horizon, len(returns)) - 1):
+        returns[:-1] = one_step + carried * (returns[1:] - next_values[:-1])
+    return np.asarray(returns)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from agent.networks.layer_list import Layer
 from agent.networks.noise import Noise
 from utils.system.tensorflow_loader import tf, v1
@@ -26,6 +28,28 @@ class Layers:
         kernel = self._kernel([layer.kernel, layer.kernel, x.shape[-1], layer.units])
         x = tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper())
         return tf.nn.bias_add(x, self._bias([layer.units], kernel))
+
+    def difference_conv(self, x: tf.Tensor, layer: Layer, frames: int) -> tf.Tensor:
+        """A convolution of the changes between a stack's frames, and of its newest frame.
+
+        Successive frames are nearly equal, so a plain kernel is slow to learn motion. Taking the
+        differences is linear, so it is done to the small kernel in place of the large images.
+        """
+        side, depth = layer.kernel, x.shape[-1]
+        learned = self._kernel([side, side, depth, layer.units])
+        changes = np.eye(frames, k=1) - np.eye(frames)
+        changes[-1, -1] = 1
+        to_frames = np.kron(changes, np.eye(depth // frames)).T.astype(np.float32)
+        kernel = tf.einsum("fc,hwcu->hwfu", to_frames, learned)
+        if layer.stride == side and x.shape[2] % side == 0 and layer.padding == "valid":
+            # Patches that do not overlap can be read as `side` times as many channels, which
+            # fills the processor's vector registers.
+            x = tf.reshape(x, [-1, x.shape[1], x.shape[2] // side, side * depth])
+            kernel = tf.reshape(kernel, [side, 1, side * depth, layer.units])
+            x = tf.nn.conv2d(x, kernel, [1, side, 1, 1], "VALID")
+        else:
+            x = tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper())
+        return tf.nn.bias_add(x, self._bias([layer.units], learned))
 
     def noiseless_dense(self, x: tf.Tensor, units: int) -> tf.Tensor:
         kernel = self._kernel([x.shape[-1], units])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from utils.system.tensorflow_loader import tf
 
 
@@ -23,6 +25,14 @@ def project(atoms: tf.Tensor, probs: tf.Tensor, support: tf.Tensor) -> tf.Tensor
     positions = tf.clip_by_value((atoms - support[0]) / (support[-1] - support[0]), 0, 1) * last
     distances = tf.abs(positions[:, :, None] - tf.range(last + 1, dtype=tf.float32))
     return tf.einsum("bi,bij->bj", probs, tf.nn.relu(1 - distances))
+
+
+def gaussian_histogram(means: tf.Tensor, edges: np.ndarray, sigma: float) -> tf.Tensor:
+    """Each bin's share of a Gaussian around `means` [batch], cut off at the outer edges."""
+    means.shape.assert_has_rank(1)
+    means = tf.clip_by_value(means, float(edges[0]), float(edges[-1]))
+    below = tf.math.erf((edges.astype(np.float32) - means[:, None]) / float(sigma * 2**0.5))
+    return (below[:, 1:] - below[:, :-1]) / (below[:, -1:] - below[:, :1])
 
 
 def cross_entropy(logits: tf.Tensor, target_probs: tf.Tensor) -> tf.Tensor:

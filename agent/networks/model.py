@@ -36,6 +36,7 @@ class Model:
         self._blueprint, self.num_actions = Blueprint.of(settings), num_actions
         self._optimizer = pick(OPTIMIZERS[settings.optimizer], settings)
         self._reduction, self._max_grad_norm = settings.loss_reduction, settings.max_grad_norm
+        self._weight_decay = settings.weight_decay
         self.head = self._blueprint.head
         self.inputs = Inputs(pick(Scaling, settings), state_shape)
         self.online = Network(ONLINE, self._blueprint, num_actions)
@@ -57,10 +58,10 @@ class Model:
         self.play_network = self.copy("average") if settings.ema_decay else self.online
         self.acting = ActingGraph(self.inputs, self.play_network)
 
-    def fed(self, name: str, dtype: tf.DType = "float32") -> tf.Tensor:
-        """One number for each example, from the batch's field `name`."""
+    def fed(self, name: str, dtype: tf.DType = "float32", shape: tuple[int, ...] = ()) -> tf.Tensor:
+        """A number, or an array of `shape`, for each example, from the batch's field `name`."""
         with tf.name_scope("batch/"):
-            self.batch[name] = v1.placeholder(dtype, [None], name)
+            self.batch[name] = v1.placeholder(dtype, [None, *shape], name)
         return self.batch[name]
 
     def fed_actions(self, name: str) -> tf.Tensor:
@@ -100,5 +101,17 @@ class Model:
                 clipped, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm, norm)
             pairs = list(zip(clipped, variables.values(), strict=True))
             train_op = self._optimizer.apply(pairs, self.learning_rate)
+            if self._weight_decay:
+                with tf.control_dependencies([train_op, *gradients]):
+                    train_op = self._decay_kernels()
         named = dict(zip(variables, gradients, strict=True))
         self.objective = Objective(train_op, loss, losses.priorities, target, named, norm)
+
+    def _decay_kernels(self) -> tf.Operation:
+        """Apart from the gradient, so that the optimizer does not rescale it (AdamW's way)."""
+        share = self.learning_rate * self._weight_decay
+        kernels = [x for name, x in self.online.variables.items() if name.endswith("/kernel")]
+        return tf.group([
+            tf.raw_ops.ResourceApplyGradientDescent(var=x.handle, alpha=share, delta=x.read_value())
+            for x in kernels
+        ])  # fmt: skip

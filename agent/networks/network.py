@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ from settings import Settings, UsageError, pick
 from utils.system.tensorflow_loader import tf, v1
 
 MAX_WEIGHTS = 200_000_000
+# Beside a pooled branch, the flattened map's many numbers would drown its few.
+_MAP_SCALE = 0.3
 
 
 def layers_of(settings: Settings) -> tuple[Layer, ...]:
@@ -34,16 +37,22 @@ class Blueprint:
     layer_norm: str
     dueling: bool
     split_streams: bool
+    pooled_filters: int
+    differenced_frames: int  # The stack's size under --frame_differences, and otherwise 0.
 
     @classmethod
     def of(cls, s: Settings) -> Blueprint:
         parts = TORSOS[s.network], layers_of(s), pick(Layers, s), pick(HEADS[s.head], s)
-        return cls(*parts, s.layer_norm, s.dueling, s.split_streams)
+        frames = s.frame_stack * s.frame_differences
+        return cls(*parts, s.layer_norm, s.dueling, s.split_streams, s.pooled_filters, frames)
 
     def size(self, state_shape: tuple[int, ...]) -> Size:
         """Up to the last hidden layer. Raises a UsageError if the layers do not fit the states."""
         size = self.torso.measure_stem(Size(state_shape, activations=math.prod(state_shape)))
         for layer in self.hidden:
+            if self.pooled_filters and len(size.shape) == 3 and not layer.kernel:
+                joined = (math.prod(size.shape) + self.pooled_filters,)
+                size = dataclasses.replace(size.after(Layer(self.pooled_filters, 1)), shape=joined)
             size = size.after(layer)
         if size.weights > MAX_WEIGHTS:
             raise UsageError(f"--layers has {size.weights:,} weights; the limit is {MAX_WEIGHTS:,}")
@@ -60,7 +69,8 @@ class Network:
         named = [(f"{layer.kind}{i}", layer) for i, layer in enumerate(blueprint.hidden, start=1)]
         # The last dense layer belongs with the output: dueling streams may each have their own.
         split = len(named) if named[-1][1].kernel else len(named) - 1
-        self._shared, self._stream = named[:split], named[split:]
+        self._convs = [pair for pair in named if pair[1].kernel]
+        self._shared, self._stream = named[len(self._convs) : split], named[split:]
 
     @property
     def variables(self) -> dict[str, tf.Variable]:
@@ -72,10 +82,19 @@ class Network:
         blueprint, self.activations = self._blueprint, {}
         with v1.variable_scope(self.name, reuse=v1.AUTO_REUSE, use_resource=True):
             x = blueprint.torso.stem(inputs, blueprint.layers)
+            x = self._hidden(x, self._convs, noise)
+            x = self._with_pooled(x) if blueprint.pooled_filters and x.shape.rank == 4 else x
             features = flatten(self._hidden(x, self._shared, noise))
             return blueprint.head.predict(
                 features, lambda x, k: self._streams(x, k, noise), blueprint.layers, noise
             )
+
+    def _with_pooled(self, x: tf.Tensor) -> tf.Tensor:
+        """The map says where things are. The maximum of a filter over all places says that
+        something is happening, and what it learns in one place holds in the others."""
+        y = self._hidden(x, [("pooled", Layer(self._blueprint.pooled_filters, kernel=1))], None)
+        pooled = tf.nn.max_pool2d(y, y.shape[1:3].as_list(), 1, "VALID")
+        return tf.concat([flatten(x) * _MAP_SCALE, flatten(pooled)], axis=1)
 
     def _streams(self, features: tf.Tensor, size: int, noise: Noise | None) -> tf.Tensor:
         hidden = self._hidden(features, self._stream, noise)
@@ -92,10 +111,12 @@ class Network:
     def _hidden(
         self, x: tf.Tensor, named: list[tuple[str, Layer]], noise: Noise | None
     ) -> tf.Tensor:
-        layers = self._blueprint.layers
+        layers, frames = self._blueprint.layers, self._blueprint.differenced_frames
         for name, layer in named:
             with v1.variable_scope(name):
-                if layer.kernel:
+                if name == "conv1" and frames:
+                    x = layers.difference_conv(x, layer, frames)
+                elif layer.kernel:
                     x = layers.conv(x, layer)
                 else:
                     x = layers.dense(flatten(x), layer.units, noise and noise.fork(name))

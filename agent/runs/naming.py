@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.algorithms import needs_of
+from agent.networks.heads import HEADS
 from agent.runs import rules
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
@@ -20,9 +21,6 @@ from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_record import RunRecord
 from utils.system import files
 
-# These have a place of their own in the path, so the run's name does not list them.
-IN_VARIANT_PATH = ("env", "double", "dueling", "per", "algorithm", "head", "noisy", "munchausen")
-_IN_PATH = (*IN_VARIANT_PATH, "preset", "seed")
 _MAX_LISTED_LENGTH = 70
 
 
@@ -53,6 +51,13 @@ def variant_path(s: Settings) -> Path:
     return Path(re.sub(r"[/:\\]", "_", s.env), variant)
 
 
+def in_variant_path(name: str, value: Any) -> bool:
+    """Whether that path shows this setting's value, so that a run's name need not."""
+    if name == "head":
+        return HEADS[value].distributional
+    return name in ("env", "double", "dueling", "per", "algorithm", "noisy", "munchausen")
+
+
 def named_by(name: str, flags: dict[str, Any]) -> dict[str, Any]:
     """What a run with a default name keeps, so that its command always finds it."""
     return {"flags": learning_flags(flags), "name": name}
@@ -62,7 +67,7 @@ def default_run_name(
     settings: Settings, flags: Mapping[str, Any], vectors: bool, also: Collection[str] = ()
 ) -> str:
     """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what makes a difference."""
-    names = sorted(name for name in flags if name in LEARNING_NAMES and name not in _IN_PATH)
+    names = sorted(name for name in flags if name in LEARNING_NAMES and not _in_path(name, flags))
     listed = list_in_name({n: flags[n] for n in names if n in also or _matters(n, flags, vectors)})
     return f"{settings.preset}{listed}-seed{settings.seed}"
 
@@ -83,6 +88,10 @@ def check_run_name(name: str) -> None:
             f"--run_name={name[:60]!r} must be one folder name of at most 200 bytes; "
             "--run_dir takes a path"
         )
+
+
+def _in_path(name: str, flags: Mapping[str, Any]) -> bool:
+    return name in ("preset", "seed") or in_variant_path(name, flags[name])
 
 
 def _matters(name: str, flags: Mapping[str, Any], vectors: bool) -> bool:

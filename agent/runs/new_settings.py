@@ -7,7 +7,8 @@ from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
 from agent.runs import rules
-from agent.runs.presets import apply_preset
+from agent.runs.presets import PRESETS, apply_preset
+from agent.training import warm_start
 from settings import Settings, UsageError, pick
 from utils.system import machine
 
@@ -21,6 +22,8 @@ def new_settings(flags: dict[str, Any]) -> tuple[Settings, EnvSpec]:
     vectors = not env_spec(EnvSettings(env=env_id.canonical)).is_image
     if env_id.ram:  # A whole Atari game, though its observations are vectors.
         flags = {"max_frames": Settings.max_frames} | flags
+    if _starts_from_tiny_weights(flags):
+        flags = flags | {"preset": "tiny"}
     settings = apply_preset(flags, vectors)
     rules.check(settings)
     autos = {
@@ -38,3 +41,11 @@ def new_settings(flags: dict[str, Any]) -> tuple[Settings, EnvSpec]:
     if not env_id.rom and (flags.get("sticky") or flags.get("frame_skip") not in (None, 1)):
         raise UsageError(f"--sticky and --frame_skip are for Atari games, not {settings.env}")
     return settings, env_spec(pick(EnvSettings, settings))
+
+
+def _starts_from_tiny_weights(flags: dict[str, Any]) -> bool:
+    """Those fit no layer of the default recipe, so a command that names no other one means that."""
+    if not flags.get("init_from") or flags.keys() & {"preset", "network", "layers"}:
+        return False
+    source, _ = warm_start.read_source(Settings(init_from=flags["init_from"]))
+    return bool(source.network == PRESETS["tiny"]["network"])

@@ -24,8 +24,20 @@ _RAINBOW: dict[str, Any] = dict(
 
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
-    # Ours: Atari in minutes on a CPU.
+    # Ours: Atari in minutes on a CPU. Its replay's size follows the budget; see `_replay_for`.
     "fast": dict(
+        network="patches", layer_norm="dense", split_streams=False, init="he",
+        frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
+        frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True,
+        block_steps=16, n_step=16, q_lambda=0.9, q_lambda_final=0.7, discount=0.98,
+        actor_lag=True, target_update_freq=512,
+        num_envs=32, batch_size=128, train_freq=32, learning_starts=4096,
+        optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
+        lr_schedule="linear", epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+        steps=250_000, eval_freq=250_000, eval_episodes=3,
+    ),
+    # Ours: plain DQN on very small frames. It wins Pong, and stalls on harder games.
+    "tiny": dict(
         network="compact", layer_norm="dense", split_streams=False, init="he",
         frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True,
         n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
@@ -78,25 +90,27 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }  # fmt: skip
 
+_STEPS_WITHOUT_BLOCKS = 5
+
 # What any preset needs changed to run on vector observations.
 _FOR_VECTORS = dict(
     network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
-    augment_shift=0, v_min=-100.0, v_max=100.0,
+    augment_shift=0, frame_differences=False, pooled_filters=0, v_min=-100.0, v_max=100.0,
 )  # fmt: skip
 
 
 def apply_preset(flags: Mapping[str, Any], vectors: bool) -> Settings:
     """Defaults, then the preset, then `flags`. Horizons are fixed here, from the first budget."""
     preset = flags.get("preset", "classic" if vectors else "fast")
-    values = PRESETS[preset] | {"preset": preset}
+    algorithm = ALGORITHMS[flags.get("algorithm", PRESETS[preset].get("algorithm", "dqn"))]
+    recipe = algorithm.stand_in_presets.get(preset, preset)
+    values = PRESETS[recipe] | {"preset": preset}
+    if recipe == "fast":
+        values["replay_size"] = _replay_for(flags.get("steps", values["steps"]))
     if vectors:
         values |= _FOR_VECTORS
-    chosen = values | dict(flags)
-    values |= ALGORITHMS[chosen.get("algorithm", Settings.algorithm)].preset_changes(preset)
-    if "network" in flags:
-        values["layers"] = None
-    if chosen.get("noisy"):
-        values |= dict(epsilon_start=flags.get("epsilon_final", 0.0), epsilon_final=0.0)
+    values |= algorithm.preset_changes(recipe)
+    values |= _implied_by(flags, values)
     draft = Settings(**(values | dict(flags)))
     return dataclasses.replace(
         draft,
@@ -105,3 +119,29 @@ def apply_preset(flags: Mapping[str, Any], vectors: bool) -> Settings:
         per_beta_steps=draft.per_beta_steps or draft.steps,
         epsilon_steps=draft.epsilon_steps or max(1, draft.steps // 10),
     )
+
+
+def _replay_for(steps: int) -> int:
+    """A third of the run, as older play is too unlike the present policy's. At most 2.5 GB."""
+    return min(max(steps // 3, 50_000), 600_000)
+
+
+def _implied_by(flags: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Changes to the preset's `values`, without which a flag would not mean what it says."""
+    chosen, implied = {**values, **flags}, dict[str, Any]()
+    if "network" in flags:
+        implied["layers"] = None
+    if chosen.get("noisy"):
+        implied |= dict(epsilon_start=flags.get("epsilon_final", 0.0), epsilon_final=0.0)
+    if values.get("head") == "hl_gauss" and (flags.get("output_relu") or "huber_delta" in flags):
+        implied["head"] = "scalar"
+    if "q_lambda" in flags:
+        implied["q_lambda_final"] = None
+    if block := chosen.get("block_steps"):
+        implied["n_step"] = block
+        if "n_step" in flags and "q_lambda" not in flags:  # Plain n-step returns.
+            implied |= dict(q_lambda=1.0, q_lambda_final=None)
+            implied["block_steps"] = max(block, flags["n_step"])
+    elif values.get("block_steps"):  # With no lambda to soften them, long returns would mislead.
+        implied["n_step"] = _STEPS_WITHOUT_BLOCKS
+    return implied

@@ -53,6 +53,7 @@ def check(s: Settings) -> None:
 def unused_by_variant(s: Settings) -> list[str]:
     """Giving one of these is allowed, so that variants can share flags."""
     of_any_algorithm = [name for kind in ALGORITHMS.values() for name in kind.needs(s).settings]
+    of_any_algorithm.append("advantage_learning")
     uses = [(name in needs_of(s).settings, name) for name in dict.fromkeys(of_any_algorithm)]
     for table, chosen in ((HEADS, s.head), (OPTIMIZERS, s.optimizer)):
         of_any = dict.fromkeys(name for kind in table.values() for name in field_names(kind))
@@ -62,7 +63,8 @@ def unused_by_variant(s: Settings) -> list[str]:
         (s.noisy, "noisy_sigma"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
         (s.dueling, "split_streams"),
-        (s.lr_schedule != "constant", "lr_steps lr_final_share"),
+        (s.lr_schedule != "constant" or s.q_lambda_final is not None, "lr_steps"),
+        (s.lr_schedule != "constant", "lr_final_share"),
         (s.lr_schedule == "exponential", "lr_stairs"),
     ]
     return _unused(uses)
@@ -70,7 +72,7 @@ def unused_by_variant(s: Settings) -> list[str]:
 
 def unused_by_env(atari: bool, images: bool) -> list[str]:
     uses = [
-        (images, "frame_size crop grey resize pixel_divisor"),
+        (images, "frame_size crop grey resize pixel_divisor frame_differences pooled_filters"),
         (atari, "noop_max full_action_space life_terminal"),
         (atari and images, "max_pool"),
     ]

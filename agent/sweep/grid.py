@@ -162,7 +162,7 @@ def _run_name(command: Command, swept: dict[str, Any]) -> str:
     """Empty where training's own name tells the trials apart."""
     options = command.options
     if options.run_name:
-        unnamed = [name for name in swept if name not in naming.IN_VARIANT_PATH]
+        unnamed = [name for name in swept if not naming.in_variant_path(name, swept[name])]
     else:
         unnamed = [name for name in swept if name not in LEARNING_NAMES]
     if not unnamed:

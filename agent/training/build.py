@@ -46,7 +46,10 @@ def make_envs(s: Settings, group: Group) -> VectorEnv:
 
 
 def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
-    return make_session(s.threads or 1, s.batch_size * network_size(s, spec).multiply_adds)
+    threads = s.threads or 1
+    if needs_of(s).acts_beside_learning:  # The actor and its emulators take the other half.
+        threads -= threads // 2
+    return make_session(threads, s.batch_size * network_size(s, spec).multiply_adds)
 
 
 def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, Model]:
@@ -75,4 +78,6 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
     learner = Learner(algorithm, parts, s.learning_starts)
     thread = ThreadPoolExecutor(1) if worker_count(s) else None
     schedules = pick(Schedules, s)
-    return Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread), model
+    lagged = needs_of(s).acts_beside_learning
+    loop = Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread, lagged)
+    return loop, model

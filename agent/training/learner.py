@@ -46,14 +46,18 @@ class Learner:
         self._steps_remembered += len(actions)
         self._algorithm.remember(rows, self._warming_up)
 
-    def learn(self, now: Now) -> None:
-        if self._warming_up:
-            return
-        if self._algorithm.can_learn(now):
-            if self._needs_mean_frame:
-                self._set_mean_frame()
-            self._algorithm.learn(now)
-        self._algorithm.update_target(now)
+    def prepare(self, now: Now) -> bool:
+        """Returns whether this round learns."""
+        if self._warming_up or not self._algorithm.can_learn(now):
+            return False
+        if self._needs_mean_frame:
+            self._set_mean_frame()
+        self._algorithm.plan(now)
+        return True
+
+    def end_round(self, now: Now) -> None:
+        if not self._warming_up:
+            self._algorithm.end_round(now)
 
     def take_weights(self, values: dict[str, np.ndarray]) -> None:
         """Gives the online network and its copies these play weights, from another run."""
@@ -77,7 +81,7 @@ class Learner:
             "needs_mean_frame": self._needs_mean_frame,
             "steps_remembered": self._steps_remembered,
             "store": self._store.get_state(),
-            "memory": self._algorithm.memory.get_state(),
+            "memory": self._algorithm.get_state(),
         }
 
     def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk] | None) -> None:
@@ -88,7 +92,7 @@ class Learner:
         if chunks is not None:
             self._steps_remembered = state["steps_remembered"]
             self._store.set_state(state["store"], chunks)
-            self._algorithm.memory.set_state(state["memory"])
+            self._algorithm.set_state(state["memory"])
 
     @property
     def _warming_up(self) -> bool:

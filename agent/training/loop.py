@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from agent.algorithms.base import Algorithm
 from agent.algorithms.now import Now
 from agent.algorithms.updater import Totals, Updater
@@ -59,6 +61,7 @@ class Loop:
     schedules: Schedules
     stopwatch: Stopwatch
     learning_thread: ThreadPoolExecutor | None  # With one, learning overlaps the emulator.
+    acts_beside_learning: bool  # And so does acting.
     step: int = 0
     games: int = 0
 
@@ -72,19 +75,25 @@ class Loop:
         now = self.schedules.now(self.step, self.step + len(envs.states))
         if not self.learner.has_frames:
             self._begin_all_games()
-        with self.stopwatch("acting"):
-            actions = self.algorithm.act(envs.states, now)
+        actions = None if self.acts_beside_learning else self._act(now)
+        with self.stopwatch("sampling"):
+            learns = self.learner.prepare(now)
 
         # Learning reads only earlier rounds, so it gives the same result beside the emulator.
-        learning = self.learning_thread.submit(self._learn, now) if self.learning_thread else None
+        thread = self.learning_thread if learns else None
+        learning = thread.submit(self._learn, now) if thread else None
+        actions = self._act(now) if actions is None else actions
         with self.stopwatch("emulator"):
             outcome = envs.step(actions, draw)
+        if learns:
+            self.algorithm.look_ahead(now)
         if learning:
             learning.result()
-        else:
+        elif learns:
             self._learn(now)
 
         with self.stopwatch("sampling"):
+            self.learner.end_round(now)
             self.learner.remember(actions, outcome, envs)
         self.step, self.games = now.next_step, self.games + len(outcome.finished)
         updates = self.updater.last_feed, self.updater.take_traces()
@@ -114,9 +123,13 @@ class Loop:
         if self.learning_thread:
             self.learning_thread.shutdown()
 
+    def _act(self, now: Now) -> np.ndarray:
+        with self.stopwatch("acting"):
+            return self.algorithm.act(self.envs.states, now)
+
     def _learn(self, now: Now) -> None:
         with self.stopwatch("sampling"):  # The session calls within it count as learning.
-            self.learner.learn(now)
+            self.algorithm.learn(now)
 
     def _begin_all_games(self) -> None:
         self.learner.begin_games(self.envs, range(len(self.envs.states)))

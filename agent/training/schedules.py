@@ -19,10 +19,15 @@ class Schedules:
     lr_stairs: int
     per_beta: float
     per_beta_steps: int
+    q_lambda: float
+    q_lambda_final: float | None
 
     def now(self, step: int, next_step: int) -> Now:
         per_beta = _between(self.per_beta, 1, step / self.per_beta_steps)
-        return Now(step, next_step, self.epsilon(step), self.rate(step), per_beta)
+        q_lambda = self.q_lambda
+        if self.q_lambda_final is not None:
+            q_lambda = _between(q_lambda, self.q_lambda_final, step / self.lr_steps)
+        return Now(step, next_step, self.epsilon(step), self.rate(step), per_beta, q_lambda)
 
     def epsilon(self, step: int) -> float:
         """The decay counts from the start of learning."""

@@ -12,7 +12,8 @@ pytestmark = pytest.mark.slow
 CHAIN = (
     "--env=tests.toy_envs:Chain-v0 --layers=32 --discount=0.8 --learning_starts=100 --steps=6000 "
     "--learning_rate=0.01 --lr_steps=6000 --epsilon_start=0.5 --epsilon_final=0.5 --batch_size=32 "
-    "--train_freq=12 --target_update_freq=100 --v_min=-1 --v_max=1.2 --atoms=23 --quantiles=40 "
+    "--train_freq=12 --target_update_freq=100 --v_min=-1 --v_max=1.2 --atoms=23 --bin_limit=2 "
+    "--quantiles=40 "
     f"--rollout_steps=4 --rollout_epochs=2 --num_envs=16 --quantile_kappa=2 --q_lambda=0.65 {QUIET}"
 )
 
@@ -90,5 +91,15 @@ def test_augmentation_and_soft_targets_learn_too(cli):
     run = cli.train(
         CATCH, flags, "--steps=4000 --learning_rate=0.005 --epsilon_steps=2000",
         "--target_update_freq=16",
+    )  # fmt: skip
+    assert qarcade.evaluate(run, episodes=40, eval_epsilon=0.0)["mean"] == 1
+
+
+@pytest.mark.parametrize("flags", [*VARIANTS.values(), "--n_step=3", "--head=scalar"])
+def test_the_default_recipe_learns_from_pixels_with_every_flag(cli, flags):
+    run = cli.train(
+        CATCH, "--preset=fast --pooled_filters=8 --steps=5000 --epsilon_steps=2000 --num_envs=8",
+        "--learning_rate=0.005 --train_freq=8 --target_update_freq=128 --v_min=-1 --v_max=1",
+        "--atoms=11 --quantiles=8 --rollout_steps=8 --rollout_epochs=2 --epsilon_final=0.01", flags,
     )  # fmt: skip
     assert qarcade.evaluate(run, episodes=40, eval_epsilon=0.0)["mean"] == 1

@@ -18,13 +18,22 @@ def drawn_taus():
 
 TARGETS = [{}, {"double": True}, {"algorithm": "sarsa"}, {"munchausen": True}]
 CASES = [
-    *({"head": h} | t for h, t in itertools.product(["scalar", "c51", "qr", "iqn"], TARGETS)),
+    *(
+        {"head": h} | t
+        for h, t in itertools.product(["scalar", "hl_gauss", "c51", "qr", "iqn"], TARGETS)
+    ),
     *(
         dict(head=head, double=True, dueling=True, per=True, munchausen=head == "iqn")
         for head in ("scalar", "c51", "qr", "iqn")
     ),
     dict(dueling=True, split_streams=False, layer_norm="dense", huber_delta=0.0),
     dict(per=True, loss_reduction="sum", shared_bias=True),
+    *(
+        dict(
+            shape=(9, 8, 6), layers=layers, frame_stack=3, frame_differences=True, pooled_filters=3
+        )
+        for layers in ("3@2x2/2:tanh 4@2x2/1:tanh 5:tanh", "3@3x3/2:same:tanh 5:tanh")
+    ),
     dict(head="qr", quantile_kappa=0.0),
     dict(algorithm="pqn", layer_norm="all"),
     dict(shape=(9, 8, 2), layers="3@4x4/2:same:tanh 3@2x2/1:tanh 5:tanh", center_frames=True),

@@ -10,6 +10,7 @@ import pytest
 import qarcade
 from tests.helpers import (
     CARTPOLE,
+    FAST_PONG,
     PONG,
     read_json,
 )
@@ -30,6 +31,7 @@ for folder in pathlib.Path().iterdir():
 """
 EXPORTED = {
     "scalar": (PONG, "--dueling --layer_norm=all --ema_decay=0.9"),
+    "hl_gauss": (FAST_PONG, "--dueling"),
     "c51": (PONG, "--head=c51 --noisy --layers=4@8x8/4:same:elu,16"),
     "qr": (CARTPOLE, "--head=qr --shared_bias"),
     "iqn": (PONG, "--head=iqn --dueling --split_streams"),

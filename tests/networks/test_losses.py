@@ -5,6 +5,8 @@ import pytest
 import tensorflow as tf
 
 from agent.networks import diagnostics, inputs, losses, targets
+from agent.networks.heads.base import Returns
+from agent.networks.heads.histogram import HistogramHead
 from agent.networks.noise import Noise
 
 
@@ -63,3 +65,14 @@ def test_a_unit_is_dead_only_if_the_whole_batch_leaves_it_at_zero():
     dense = tf.constant([[0.0, 0, 1], [0, 2, 0]])
     filters = tf.constant([[[[0.0, 0]], [[0, 3]]]])
     assert diagnostics.dead_share([dense, filters]).numpy() == pytest.approx(2 / 5)
+
+
+def test_a_blurred_return_keeps_its_mean_so_bootstrapping_adds_no_drift():
+    head, returns = HistogramHead(51, 20.0, 0.5), np.float32([-9, -1, 0, 0.03, 1, 4.4, 11])
+    logits = tf.Variable(tf.zeros([len(returns), 1, 51]))
+    with tf.GradientTape() as tape:
+        prediction = head.predict(None, lambda *_: logits, None, None)
+        loss = head.loss(prediction, tf.ones([len(returns), 1]), Returns.certain(returns)).values
+    best_probs = prediction.probs - tape.gradient(loss, logits)  # Where cross-entropy is least.
+    means = tf.reduce_sum(best_probs * prediction.atoms, axis=2)[:, 0]
+    np.testing.assert_allclose(means, returns, rtol=1e-3, atol=1e-4)

@@ -3,9 +3,11 @@ import shutil
 
 import pytest
 
+from agent.runs import presets
 from agent.runs.presets import PRESETS
 from tests.helpers import (
     CARTPOLE,
+    QUIET,
     ROOT,
     assert_same_run,
     read_csv,
@@ -73,3 +75,14 @@ def test_a_setting_that_an_older_run_lacks_takes_its_default_and_a_newer_format_
     (run / "settings.json").write_text(json.dumps(saved | {"format_version": 2}))
     for mode in ("train", "play"):
         assert "format_version 2" in cli.refused(f"--mode={mode} --run_dir={run}")
+
+
+@pytest.mark.parametrize("flags", ["", "--head=scalar", "--n_step=3", "--algorithm=pqn"])
+def test_a_command_from_when_fast_was_tiny_resumes_its_run(cli, monkeypatch, flags):
+    flags = f"--num_envs=2 {flags} {QUIET}"
+    with monkeypatch.context() as patch:
+        patch.setitem(PRESETS, "fast", PRESETS["tiny"])
+        patch.setattr(presets, "_replay_for", lambda steps: PRESETS["tiny"]["replay_size"])
+        run = cli.train(flags, "--steps=4")
+    assert cli.train(flags, "--steps=8") == run
+    assert read_json(run / "settings.json").items() >= {"frame_size": 42, "steps": 8}.items()

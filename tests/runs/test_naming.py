@@ -34,6 +34,12 @@ def test_a_runs_name_lists_only_what_differs_from_the_preset():
     )
 
 
+def test_heads_that_share_a_folder_get_different_names():
+    assert variant_path(resolve({"head": "scalar"})) == variant_path(resolve({}))
+    names = [run_name(head=head) for head in ("scalar", "hl_gauss", "c51")]
+    assert names == ["fast-head=scalar-seed0", "fast-seed0", "fast-seed0"]
+
+
 def test_long_or_awkward_names_are_hashed_and_stay_distinct():
     many = dict(n_step=2, batch_size=7, replay_size=999, learning_starts=11, train_freq=5, atoms=9)
     names = [run_name(**many, v_max=v) for v in (3.0, 4.0)]

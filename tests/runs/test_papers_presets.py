@@ -9,7 +9,7 @@ from tests.helpers import (
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("preset", [p for p in PRESETS if p not in ("fast", "classic")])
+@pytest.mark.parametrize("preset", [p for p in PRESETS if p not in ("fast", "tiny", "classic")])
 def test_each_papers_preset_moves_every_weight_on_pong_and_can_be_evaluated(cli, preset):
     small = "--num_envs=2 --rollout_steps=2 --learning_starts=48 --replay_size=99 --batch_size=4"
     before = play_variables(cli.train(f"--preset={preset} --steps=48", small, QUIET))

@@ -41,3 +41,15 @@ def test_the_api_checks_types_too():
     for bad in ({"steps": "9"}, {"double": 1}, {"steps": True}, {"discount": float("nan")}):
         with pytest.raises(UsageError):
             resolve(bad)
+
+
+def test_the_default_recipes_schedules_and_replay_follow_the_first_budget():
+    short, long = (resolve({"steps": steps}) for steps in (300_000, 900_000))
+    assert (long.lr_steps, long.replay_size) == (3 * short.lr_steps, 3 * short.replay_size)
+    assert resolve({"steps": 10**9}).replay_size * 64 * 64 < 3e9
+    assert resolve({"steps": 10**9, "replay_size": 999}).replay_size == 999
+
+
+def test_n_step_means_plain_n_step_returns_under_the_default_recipe():
+    s = resolve({"n_step": 20})
+    assert (s.q_lambda, s.q_lambda_final) == (1, None) and s.block_steps >= 20

@@ -16,7 +16,14 @@ def test_the_nature_networks_arithmetic():
 
 @pytest.mark.parametrize(
     ("preset", "threads", "per_op"),
-    [("fast", 1, 1), ("fast", 2, 1), ("fast", 8, 4), ("nature", 2, 2)],
+    [
+        ("tiny", 1, 1),
+        ("tiny", 2, 1),
+        ("tiny", 8, 4),
+        ("nature", 2, 2),
+        ("fast", 2, 1),
+        ("fast", 8, 4),
+    ],
 )
 def test_only_a_large_networks_ops_take_every_thread(monkeypatch, preset, threads, per_op):
     monkeypatch.setattr("agent.networks.session.v1.Session", lambda graph, config: config)

@@ -8,6 +8,7 @@ import pytest
 
 from tests.helpers import (
     CARTPOLE,
+    FAST_PONG,
     PONG,
     QUIET,
     VARIANTS,
@@ -36,7 +37,7 @@ def test_every_variant_runs_resumes_and_plays_on_pong(cli, variant):
 @pytest.mark.parametrize(
     ("flags", "steps"),
     [
-        (f"{PONG} --env=Breakout --per --n_step=3 --double --dueling --threads=2 --onednn", 1600),
+        (f"{FAST_PONG} --env=Breakout --per --double --dueling --threads=2 --onednn", 1600),
         (f"{CARTPOLE} --eval_freq=1000 --eval_episodes=2 --ema_decay=0.9", 12_000),
     ],
     ids=["sticky breakout", "cartpole"],

@@ -4,9 +4,11 @@ import numpy as np
 
 from tests.helpers import (
     PONG,
+    QUIET,
     all_variables,
     play_variables,
 )
+from utils.run_folder.layout import PRETRAINED
 
 
 def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
@@ -32,3 +34,8 @@ def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
     assert "no variable fits" in cli.refused(*flags, "--init_pattern=nothing")
     assert "regular expression" in cli.refused(*flags, "--init_pattern=(")
     assert "not a run folder" in cli.refused(PONG, "--init_from=nowhere")
+
+
+def test_a_warm_start_from_a_tiny_agent_takes_its_recipe_unless_told_otherwise(cli):
+    run = cli.train(f"--init_from={PRETRAINED} --double --dueling --num_envs=2 --steps=2", QUIET)
+    np.testing.assert_equal(play_variables(run), play_variables(PRETRAINED))

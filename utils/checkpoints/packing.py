@@ -52,7 +52,11 @@ def _decode(value: Any, raw: memoryview) -> Any:
     if kind == "tuple":
         return tuple(_decode(content, raw))
     dtype, shape, offset = content
-    dtype = np.dtype(dtype if isinstance(dtype, str) else [tuple(field) for field in dtype])
+    dtype = np.dtype(
+        dtype
+        if isinstance(dtype, str)
+        else [(*field[:2], *map(tuple, field[2:])) for field in dtype]
+    )
     # frombuffer refuses object arrays.
     array = np.frombuffer(raw, dtype, int(np.prod(shape)), offset).reshape(shape).copy()
     return array if kind == "array" else array[()]

@@ -57,4 +57,9 @@ def _decode(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise UsageError(f"--flagfile: {path} is larger than the limit of 1 MiB")
     # A flagfile starts with ASCII as JSON does, so JSON's rule tells its Unicode encodings apart.
-    return UnicodeDammit(data, [json.detect_encoding(data), "windows-1252"]).unicode_markup or ""
+    return (
+        UnicodeDammit(
+            data, user_encodings=[json.detect_encoding(data), "windows-1252"]
+        ).unicode_markup
+        or ""
+    )

@@ -1,5 +1,6 @@
 """The CPUs and memory that this process may use, a container's limits included."""
 
+import ctypes
 import math
 import os
 import platform
@@ -11,6 +12,7 @@ import psutil
 
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 
 def is_x86() -> bool:
@@ -39,6 +41,15 @@ def available_memory() -> int:
             stats = dict(zip(words[::2], words[1::2], strict=False))
             amounts.append(limit[0] - int(stats.get("anon") or stats.get("total_rss") or 0))
     return max(0, min(amounts))
+
+
+def keep_freed_memory() -> None:
+    """By default glibc gives each large tensor's memory back to the kernel, and the next update
+    spends a quarter of its time having those pages zeroed again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)  # The most that it allows.
+        libc.mallopt(_M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def seconds_since_launch() -> float:

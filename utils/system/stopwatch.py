@@ -13,7 +13,7 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.seconds = dict.fromkeys(PHASES, 0.0)
-        self._thread = threading.local()
+        self._thread, self._adding = threading.local(), threading.Lock()
 
     @contextlib.contextmanager
     def __call__(self, phase: str) -> Iterator[None]:
@@ -23,7 +23,8 @@ class Stopwatch:
             yield
         finally:
             spent = time.perf_counter() - start
-            self.seconds[phase] += spent
-            if outer:
-                self.seconds[outer] -= spent
+            with self._adding:
+                self.seconds[phase] += spent
+                if outer:
+                    self.seconds[outer] -= spent
             self._thread.phase = outer

@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from utils.cli import console
+from utils.system import machine
 
 _CHATTER = re.compile(
     r"^\s*$|^[IW]\d{4} |absl::InitializeLog|cuInit|cuda_status|Source Location Trace"
@@ -51,6 +52,7 @@ def load_tensorflow(onednn: bool) -> None:
             )
         return
     os.environ[_ONEDNN] = wanted
+    machine.keep_freed_memory()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     # Lets each session size its own thread pool; otherwise the first decides for all.
     os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")

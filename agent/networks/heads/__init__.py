@@ -2,12 +2,14 @@
 
 from agent.networks.heads.base import Head
 from agent.networks.heads.categorical import CategoricalHead
+from agent.networks.heads.histogram import HistogramHead
 from agent.networks.heads.implicit_quantile import ImplicitQuantileHead
 from agent.networks.heads.quantile import QuantileHead
 from agent.networks.heads.scalar import ScalarHead
 
 HEADS: dict[str, type[Head]] = {
     "scalar": ScalarHead,
+    "hl_gauss": HistogramHead,
     "c51": CategoricalHead,
     "qr": QuantileHead,
     "iqn": ImplicitQuantileHead,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 from utils.system.tensorflow_loader import tf, v1
 
@@ -22,7 +23,9 @@ def count_step() -> tf.Tensor:
     return slot("optimizer_steps", [], tf.float64).assign_add(1.0).value()
 
 
-def slot(name: str, shape: list[int], dtype: tf.DType = "float32") -> tf.Variable:
-    """A variable that starts at zero, and is saved with the run but not trained."""
-    zeros = v1.zeros_initializer(dtype)
-    return v1.get_variable(name, shape, dtype, zeros, trainable=False, use_resource=True)
+def slot(
+    name: str, shape: list[int], dtype: tf.DType = "float32", initializer: Any = None
+) -> tf.Variable:
+    """A variable that is saved with the run but not trained. By default it starts at zero."""
+    initializer = initializer or v1.zeros_initializer(dtype)
+    return v1.get_variable(name, shape, dtype, initializer, trainable=False, use_resource=True)

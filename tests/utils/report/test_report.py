@@ -21,7 +21,7 @@ def fake_run(
     root, name, score, env="ALE/Pong-v5", epsilon=0.01, state="finished", step=300, **flags
 ):
     folder = RunFolder(root / name)
-    RunRecord(dataclasses.replace(resolve(flags), env=env)).write(folder)
+    RunRecord(dataclasses.replace(resolve({"preset": "tiny"} | flags), env=env)).write(folder)
     run_record.write_status(folder, state, step)
     rows = "".join(f"{t},{score * t / 300},{t / 10}\n" for t in range(100, step + 1, 100))
     folder.log_file.write_text(f"step,score,seconds\n{rows}")
@@ -58,10 +58,10 @@ def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cl
     cli.ok("--mode=report")
     rows = read_csv(cli.data_dir / "report/iqm.csv")
     assert {row["variant"]: row["runs"] for row in rows} == {
-        "fast": "2",
-        "fast algorithm=pqn": "1",
-        "fast algorithm=pqn q_lambda=0.5": "1",
-        "fast noisy": "1",
+        "tiny": "2",
+        "tiny algorithm=pqn": "1",
+        "tiny algorithm=pqn q_lambda=0.5": "1",
+        "tiny noisy": "1",
     }
 
 

@@ -1,0 +1,184 @@
+"""DQN(lambda): DQN on lambda-returns, which are computed ahead and kept (Daley and Amato 2019).
+
+This is DQN under --block_steps. It replays blocks of consecutive steps. One pass of the target
+network over a block values all of its states, and Peng's Q(lambda) then gives each step a return:
+
+    G[t] = r[t] + discount * ((1 - lambda) * max_a Q_target(s[t+1], a) + lambda * G[t+1])
+
+A reward so reaches many earlier steps at once, for the cost of a one-step target. The returns
+gathered between two target updates are shuffled, and learned once between the next two.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy
+
+from agent import seeds
+from agent.algorithms.base import Algorithm, Needs, Parts
+from agent.algorithms.now import Now
+from agent.algorithms.on_replay import replay_needs
+from agent.memory.blocks import BlockReplay, Blocks, BlockSettings
+from agent.memory.kept_returns import KeptReturns
+from agent.memory.returns import Batch, truncated_lambda_returns
+from agent.memory.store import rows_per_round
+from agent.networks.heads.base import Returns
+from settings import Settings, pick
+from utils.system.tensorflow_loader import tf
+
+
+@dataclass
+class _Valuation:
+    """One round's blocks, on their way to having returns."""
+
+    blocks: Blocks
+    before: np.ndarray  # For each step [time, block], its state's index among those fed.
+    after: np.ndarray  # The same for the state that it led to.
+    feed: dict[tf.Tensor, Any]
+    target: Any = None  # The target network's Q, atoms and probabilities for those states.
+    online_q: np.ndarray | None = None  # With --double.
+
+
+class DQNLambda(Algorithm):
+    memory: BlockReplay
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        super().__init__(settings, parts)
+        model = self.model
+        self.memory = BlockReplay(self.store, pick(BlockSettings, settings), self.rng)
+        self.target_network = model.copy("target")
+        self.q_values = self.q_function(self.target_network if settings.actor_lag else model.online)
+        self._valuation: _Valuation | None = None
+
+        with tf.name_scope("td_target"):
+            self._states = model.inputs.placeholder("block_states")
+            seen = model.inputs(self._states)
+            valued = self.target_network(seen, model.noise.fork("target"))
+            atoms, probs = valued.atoms, valued.probs
+            if not model.head.distributional:  # Only the mean is needed.
+                atoms, probs = valued.q[:, :, None], tf.ones_like(valued.q)[:, :, None]
+            self._target = valued.q, atoms, probs
+            if settings.double:
+                self._online_q = model.online(seen, model.noise.fork("double")).q
+        self.kept = KeptReturns(atoms.shape[2], settings.batch_size, self.rng)
+
+        with tf.name_scope("loss"):
+            y = Returns(*(model.fed(name, shape=atoms.shape[2:]) for name in ("rewards", "probs")))
+            loss = model.head.loss(model.prediction, model.taken, y)
+            if settings.per:
+                loss = loss._replace(values=loss.values * model.fed("weights"))
+        model.minimize(loss, y)
+        self.update_target_op = model.follow(self.target_network, settings.target_tau)
+
+    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
+        return self.explorer.act(self.q_values, states, now)
+
+    def remember(self, rows: np.ndarray, warming_up: bool) -> None:
+        self.memory.add_round(rows)
+
+    def can_learn(self, now: Now) -> bool:
+        return self.memory.can_sample()
+
+    def plan(self, now: Now) -> None:
+        """Draws blocks as fast as the updates use up their steps."""
+        s = self.settings
+        period = s.train_freq * s.block_steps
+        count = now.next_step * s.batch_size // period - now.step * s.batch_size // period
+        if not count:
+            return
+        # The envs take turns to give their newest block, so every step is learned from soon.
+        turns = now.step // s.block_steps + np.arange(min(now.times(s.block_steps), count // 2))
+        blocks = self.memory.sample(count, turns % s.num_envs, now.per_beta)
+        # A step's next state is the next step's state, and is valued only once.
+        ends = np.array([self.store.previous(blocks.rows), blocks.rows])
+        rows, indices = np.unique(ends, return_inverse=True)
+        feed = {self._states: self.store.states(rows)}
+        feed[self.model.noise_seed] = np.asarray(seeds.noise_seed(self.rng))
+        before, after = indices.reshape(ends.shape)
+        self._valuation = _Valuation(blocks, before, after, feed)
+
+    def look_ahead(self, now: Now) -> None:
+        """No update changes the target network, so its pass can run beside them."""
+        if valuation := self._valuation:
+            valuation.target = self.updater.run(self._target, valuation.feed)
+
+    def learn(self, now: Now) -> None:
+        if self.settings.double and (valuation := self._valuation):
+            valuation.online_q = self.updater.run(self._online_q, valuation.feed)
+        for _ in range(now.times(self.settings.train_freq)):
+            if (kept := self.kept.take_batch()) is None:
+                return
+            steps = self.store.records(kept["row"])
+            batch = Batch(
+                kept["row"], self.store.states(steps["previous"]), steps["action"], kept["atoms"],
+                probs=kept["probs"], weights=kept["weight"],
+            )  # fmt: skip
+            self.memory.update_priorities(kept["place"], self.updater.update(batch, now))
+
+    def end_round(self, now: Now) -> None:
+        if valuation := self._valuation:
+            blocks, self._valuation = valuation.blocks, None
+            atoms, probs = self._returns(valuation, now.q_lambda)
+            self.kept.add(
+                row=blocks.rows,
+                place=blocks.places,
+                weight=blocks.weights,
+                atoms=atoms,
+                probs=probs,
+            )
+        for _ in range(now.times(self.settings.target_update_freq)):
+            self.updater.run(self.update_target_op)
+            self.kept.begin_phase()
+
+    def _returns(self, valuation: _Valuation, q_lambda: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each step's possible returns and their probabilities, both [time, block, k]."""
+        s, rows, after = self.settings, valuation.blocks.rows, valuation.after
+        steps, (q, atoms, probs) = self.store.records(rows), valuation.target
+        taken = valuation.before, steps["action"]
+
+        # The policy in the next state, and what is added to a step's own return.
+        chooser = q if valuation.online_q is None else valuation.online_q
+        if s.munchausen:
+            temperature = s.munchausen_temperature
+            policy = scipy.special.softmax(chooser / temperature, axis=1)
+            atoms = atoms + temperature * scipy.special.entr(policy).sum(axis=1)[:, None, None]
+            log_policy = temperature * scipy.special.log_softmax(q / temperature, axis=1)
+            bonus = s.munchausen_scale * np.maximum(log_policy[taken], s.munchausen_clip)
+        else:
+            policy = np.eye(q.shape[1])[chooser.argmax(axis=1)]
+            # Advantage learning (Bellemare et al. 2016) widens the gap to the best action.
+            bonus = s.advantage_learning * (q - q.max(axis=1, keepdims=True))[taken]
+        next_atoms, next_probs = (np.einsum("sa,sak->sk", policy, x)[after] for x in (atoms, probs))
+
+        # A return goes on into the next step unless a new game began there.
+        lambdas: np.ndarray = np.zeros(rows.shape)
+        lambdas[:-1] = q_lambda * (steps["previous"][1:] == rows[:-1])
+        if self.model.head.distributional:
+            # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.
+            lambdas = self.rng.random(rows.shape) < lambdas
+        rewards, discounts = steps["reward"], s.discount * ~steps["terminal"]
+        rewards, discounts, lambdas = (x[..., None] for x in (rewards, discounts, lambdas))
+        returns = truncated_lambda_returns(rewards, discounts, next_atoms, lambdas, s.n_step)
+        ones = np.ones_like(rewards)
+        probs = truncated_lambda_returns(0 * ones, ones, next_probs, lambdas, s.n_step)
+        return returns + bonus[..., None], probs
+
+    def get_state(self) -> dict[str, Any]:
+        return self.memory.get_state() | self.kept.get_state()
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.memory.set_state(state)
+        self.kept.set_state(state)
+
+    @staticmethod
+    def needs(s: Settings) -> Needs:
+        # A kept example's frames must outlast the phase that gathers it and the one that uses it.
+        # A phase goes on past target updates until it has gathered a batch.
+        to_gather = s.train_freq * -(s.block_steps // -s.batch_size) * 2
+        rounds = 2 * ((s.target_update_freq + to_gather) // s.num_envs + 2)
+        margin = (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
+        own = ("q_lambda", "q_lambda_final", *["advantage_learning"] * (not s.munchausen))
+        return replay_needs(s, s.replay_size + margin, own)

@@ -1,0 +1,138 @@
+"""The default recipe: kept lambda-returns, and the actor that plays beside the learner."""
+
+import numpy as np
+import pytest
+
+from agent.algorithms.now import Now
+from agent.algorithms.updater import Updater
+from agent.memory.store import FrameStore
+from tests import numpy_reference as reference
+from tests.helpers import FAST_PONG, VARIANTS, all_variables, assert_same_run
+from tests.rig import ACTIONS, Rig
+from utils.system.stopwatch import Stopwatch
+
+LENGTH, DISCOUNT = 6, 0.9
+REPLAY_VARIANTS = [name for name, flags in VARIANTS.items() if "--algorithm" not in flags]
+
+
+def kept_block(q_lambda, repeats=1, **settings):
+    """One env's six steps: a lost life at the second, and a time limit after the fourth."""
+    rng = np.random.default_rng(1)
+    store = FrameStore(99, 1, 1, (4,), np.dtype(np.float32))
+    shape = dict(block_steps=LENGTH, n_step=LENGTH, batch_size=LENGTH, train_freq=1)
+    rig = Rig(store=store, **shape | dict(discount=DISCOUNT) | settings)
+    algorithm, steps = rig.algorithm, []
+    with rig.session.graph.as_default():
+        algorithm.updater = Updater(rig.session, rig.model, rng, Stopwatch(), 0, 0)
+    for t in range(LENGTH):
+        if t in (0, 4):
+            store.begin(np.array([0]), state := rng.normal(size=(1, 4)))
+        action, reward, following = rng.integers(ACTIONS), rng.normal(), rng.normal(size=(1, 4))
+        algorithm.remember(store.extend([action], [reward], [t == 1], following), False)
+        steps.append(dict(s=state[0], a=action, r=reward, next=following[0], ends=t == 1))
+        state = following
+    now = Now(0, 1, 0, 0, 1, q_lambda)
+    for _ in range(repeats):
+        for phase in (algorithm.plan, algorithm.look_ahead, algorithm.learn, algorithm.end_round):
+            phase(now)
+    return rig, steps, algorithm.get_state()["gathered"].reshape(repeats, LENGTH)
+
+
+def naive_returns(rig, steps, q_lambda):
+    """The weighted sum of n-step returns, with the next value and bonus as each paper has them."""
+    s, weights = rig.settings, rig.weights()
+
+    def q(net, state):
+        return reference.q_values(reference.outputs(weights, net, s, state), s)
+
+    def value(state):
+        chooser = q("online" if s.double else "target", state)
+        if not s.munchausen:
+            return q("target", state)[chooser.argmax()]
+        policy = reference.softmax(chooser / s.munchausen_temperature)
+        return policy @ (q("target", state) - s.munchausen_temperature * np.log(policy))
+
+    for first, step in enumerate(steps):
+        total, discount, n_step_returns = 0, 1, []
+        for later in steps[first : 4 if first < 4 else LENGTH][: s.n_step]:
+            total, discount = (
+                total + discount * later["r"],
+                discount * DISCOUNT * (1 - later["ends"]),
+            )
+            n_step_returns.append(total + discount * value(later["next"]))
+        *shorter, longest = n_step_returns
+        mixed = sum((1 - q_lambda) * q_lambda**n * g for n, g in enumerate(shorter))
+        here, tau = q("target", step["s"]), s.munchausen_temperature
+        bonus = s.advantage_learning * (here[step["a"]] - here.max())
+        if s.munchausen:
+            log_policy = tau * np.log(reference.softmax(here / tau))[step["a"]]
+            bonus = s.munchausen_scale * max(log_policy, s.munchausen_clip)
+        yield mixed + q_lambda ** len(shorter) * longest + bonus
+
+
+@pytest.mark.parametrize(
+    ("q_lambda", "settings"),
+    [
+        (0.7, {}),
+        (0.0, dict(double=True)),
+        (1.0, dict(n_step=2)),
+        (0.6, dict(n_step=3, double=True, dueling=True, advantage_learning=0.5, head="hl_gauss")),
+        (0.8, dict(munchausen=True, double=True)),
+    ],
+)
+def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
+    rig, steps, (kept,) = kept_block(q_lambda, **settings)
+    expected = list(naive_returns(rig, steps, q_lambda))
+    np.testing.assert_allclose(kept["atoms"][:, 0], expected, atol=1e-4)
+    assert (kept["probs"] == 1).all()
+
+
+def test_a_distribution_of_returns_has_the_right_mean_and_is_never_narrowed():
+    rig, steps, kept = kept_block(0.6, repeats=400, head="c51")
+    means = (kept["atoms"] * kept["probs"]).sum(axis=2).mean(axis=0)
+    np.testing.assert_allclose(means, list(naive_returns(rig, steps, 0.6)), atol=0.1)
+    np.testing.assert_allclose(kept["probs"].sum(axis=2), 1, atol=1e-5)
+    # The third step's target is the support of -2 to 2, one step or two away.
+    widths = np.ptp(kept["atoms"][:, 2], axis=1).astype(float).round(3)
+    assert set(widths) == {4 * DISCOUNT, round(4 * DISCOUNT**2, 3)}
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [v if v == "rainbow" else pytest.param(v, marks=pytest.mark.slow) for v in REPLAY_VARIANTS],
+)
+def test_every_variant_resumes_exactly_in_the_middle_of_a_phase(cli, variant):
+    flags = FAST_PONG, VARIANTS[variant], "--quantiles=4 --atoms=5"
+    straight = cli.train(*flags, "--steps=280 --run_name=straight")
+    cli.ok(*flags, "--steps=170 --run_name=resumed")
+    assert_same_run(straight, cli.train(*flags, "--steps=280 --run_name=resumed"))
+
+
+@pytest.mark.parametrize("blocks", ["", "--block_steps=0"])
+def test_acting_beside_the_learner_changes_no_bit(cli, blocks):
+    flags = FAST_PONG, blocks, "--steps=200 --double --dueling --noisy --per"
+    alone = cli.train(*flags, "--run_name=alone")
+    assert_same_run(alone, cli.train(*flags, "--threads=2 --run_name=beside"))
+    unlagged = all_variables(cli.train(*flags, "--noactor_lag"))["online/output/bias"]
+    assert (unlagged != all_variables(alone)["online/output/bias"]).any()
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--replay_size=8 --block_steps=16",
+        "--target_update_freq=1 --train_freq=9 --batch_size=5",
+        "--target_update_freq=150 --replay_size=20 --train_freq=1",
+        "--batch_size=1 --train_freq=7 --block_steps=9 --num_envs=1",
+    ],
+)
+def test_kept_examples_outlive_no_frame_whatever_the_periods(cli, monkeypatch, flags):
+    states = FrameStore.states
+
+    def checked(store, rows):
+        assert rows.min() >= store.oldest and store.previous(rows).min() >= store.oldest
+        return states(store, rows)
+
+    monkeypatch.setattr(FrameStore, "states", checked)
+    run = cli.train(FAST_PONG, "--env=tests.toy_envs:Jackpot-v0 --layers=4 --steps=900", flags)
+    assert all_variables(run)["optimizer_steps"] > 20
