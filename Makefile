@@ -23,14 +23,14 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 docs: .venv/installed
-	$(BIN)/python -c "import main; print(main.flag_help.markdown(main.CATALOGUE), end='')" > docs/flags.md
+	$(BIN)/python -c "from agent.runs import rules; from utils.cli import flag_help; print(flag_help.markdown(rules.catalogue()), end='')" > docs/flags.md
 
 .venv/installed: requirements.txt
 	@$(PYTHON) -c "import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else 'qarcade needs Python 3.11 to 3.13: try make PYTHON=python3.12')"
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet -r requirements.txt
+	$(BIN)/python -m pip install --quiet --prefer-binary -r requirements.txt
 	touch $@
 
 .venv/installed-dev: $(wildcard requirements-*.txt) .venv/installed
-	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	$(BIN)/python -m pip install --quiet --prefer-binary -r requirements-dev.txt
 	touch $@

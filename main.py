@@ -9,21 +9,12 @@ from typing import Any
 from absl import flags
 
 import settings
-from agent.networks.torsos import TORSOS
-from agent.runs import rules
-from agent.runs.command import Command
-from agent.runs.presets import PRESETS
 from settings import SPECS, RunError, UsageError
 from utils.cli import console, flag_help
 from utils.cli.flagfile import read_flagfile
 from utils.cli.values import nearest_names, parse_value, respell_name
 from utils.run_folder.layout import user_path
-
-CATALOGUE = flag_help.Catalogue(
-    choices={name: tuple(table) for name, table in rules.TABLES.items()},
-    presets=PRESETS,
-    layers={name: torso.layers for name, torso in TORSOS.items()},
-)
+from utils.system.signals import interrupts_kept
 
 
 class SettingFlag(flags.Flag):  # type: ignore[type-arg]
@@ -33,7 +24,6 @@ class SettingFlag(flags.Flag):  # type: ignore[type-arg]
 
     def parse(self, argument: Any) -> None:
         value = parse_value(self.name, argument)
-        rules.check_names({self.name: value})
         # Each --sweep adds a line, and so an axis.
         self.value = f"{self.value}\n{value}" if self.name == "sweep" and self.present else value
         self.present += 1
@@ -94,16 +84,10 @@ def _respell(word: str) -> str:
 
 def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if {"--help", "-h", "-help", "--helpfull", "--helpshort"} & set(arguments):
-        console.say(flag_help.help_text(CATALOGUE))
-        return 0
+    console.reopen_closed_streams()
     try:
-        command = Command.parse(parse_flags(arguments))
-        if unused := command.unused_options():
-            console.warn(f"this command makes no use of --{', --'.join(unused)}")
-        name = command.options.mode + "_" * keyword.iskeyword(command.options.mode)
-        return int(importlib.import_module(f"agent.modes.{name}").run(command))
+        with interrupts_kept():
+            return _run(sys.argv[1:] if arguments is None else arguments)
     except UsageError as error:
         console.fail(str(error))
         return 2
@@ -115,6 +99,21 @@ def main(arguments: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+
+
+def _run(arguments: list[str]) -> int:
+    # Imported here, where a Ctrl-C during the second that they take is caught.
+    from agent.runs import rules
+    from agent.runs.command import Command
+
+    if {"--help", "-h", "-help", "--helpfull", "--helpshort"} & set(arguments):
+        console.say(flag_help.help_text(rules.catalogue()))
+        return 0
+    command = Command.parse(parse_flags(arguments))
+    if unused := command.unused_options():
+        console.warn(f"this command makes no use of --{', --'.join(unused)}")
+    name = command.options.mode + "_" * keyword.iskeyword(command.options.mode)
+    return int(importlib.import_module(f"agent.modes.{name}").run(command))
 
 
 if __name__ == "__main__":

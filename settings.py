@@ -7,6 +7,7 @@ tuning belongs in a preset (agent/runs/presets.py).
 
 import dataclasses
 import math
+import reprlib
 import typing
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,6 +25,9 @@ class RunError(Exception):
 
 
 MAX_STEPS = 10**12
+_MAX_TEXT = 4096
+_REPR = reprlib.Repr()
+_REPR.maxstring = 60
 
 
 def setting(
@@ -89,7 +93,7 @@ class Game:
     )
     noop_max: int = setting(30, "Most no-ops before an Atari game starts", "frames", (0, 1000))
     max_frames: int = setting(108_000, "Cut a game off here", "frames", (1, 10**9))
-    full_action_space: bool = setting(False, "Offer all 18 Atari actions")
+    full_action_space: bool = setting(False, "Offer all of the joystick's actions")
     life_terminal: bool = setting(False, "Learning sees a lost life as a terminal")
     reward_clip: float = setting(1.0, "Clip rewards to this size for learning; 0 is off")
 
@@ -431,21 +435,23 @@ def show(value: Any) -> str:
 def check_value(spec: Spec, value: Any) -> None:
     if value is None and spec.optional:
         return
-    flag = f"--{spec.name}={value!r}"
+    flag = f"--{spec.name}={_REPR.repr(value)}"
     kinds = (int, float) if spec.kind is float else (spec.kind,)
     if not isinstance(value, kinds) or isinstance(value, bool) != (spec.kind is bool):
         raise UsageError(f"{flag} is not of type {spec.kind.__name__}")
+    if isinstance(value, str) and len(value) > _MAX_TEXT and spec.name != "sweep":
+        raise UsageError(f"{flag} is longer than the limit of {_MAX_TEXT:,} characters")
     if spec.choices:
         check_choice(spec.name, value, spec.choices)
     if isinstance(value, int | float) and spec.kind is not bool:
         low, high = spec.within
         if not low <= value <= high or not math.isfinite(value):
-            raise UsageError(f"{flag[:80]} is not between {low:,} and {high:,}")
+            raise UsageError(f"{flag} is not between {low:,} and {high:,}")
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if value not in choices:
-        raise UsageError(f"--{name}={value!r} is not one of {', '.join(choices)}")
+        raise UsageError(f"--{name}={_REPR.repr(value)} is not one of {', '.join(choices)}")
 
 
 def _check_fields(values: Any) -> None:

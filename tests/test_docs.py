@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 import main
+from agent.runs import rules
 from agent.runs.command import Command
 from agent.sweep.grid import parse_axes
 from settings import SPECS
@@ -53,14 +54,14 @@ def test_source_files_are_where_the_page_says(page):
 
 
 def test_the_docs_table_is_current():
-    assert (ROOT / "docs/flags.md").read_text() == flag_help.markdown(main.CATALOGUE), (
+    assert (ROOT / "docs/flags.md").read_text() == flag_help.markdown(rules.catalogue()), (
         "run `make docs`"
     )
-    assert all(f"--{name} " in flag_help.help_text(main.CATALOGUE) for name in SPECS)
+    assert all(f"--{name} " in flag_help.help_text(rules.catalogue()) for name in SPECS)
 
 
 def test_the_tables_limits_are_exact():
-    page = flag_help.markdown(main.CATALOGUE)
+    page = flag_help.markdown(rules.catalogue())
     for name, low, high in re.findall(r"^\| `--(\w+)` .*\| (\S+) to (\S+) \|", page, re.M):
         assert tuple(float(x.replace(",", "")) for x in (low, high)) == SPECS[name].within
     assert "0 to 4,294,967,295" in page

@@ -13,8 +13,8 @@ from utils.checkpoints.play_checkpoints import PlayCheckpoints
 from utils.checkpoints.saver import ByteSaver
 from utils.checkpoints.train_checkpoints import Checkpoint, TrainCheckpoints
 from utils.cli import console
-from utils.logs.csv_log import CsvLog, read_rows
 from utils.logs.game_records import GAME_TAGS
+from utils.logs.run_log import RunLog
 from utils.logs.summaries import RunWriter, Scalars
 from utils.run_folder import run_record
 from utils.run_folder.layout import RunFolder, user_path
@@ -38,7 +38,7 @@ class Utility:
         self.train_events = RunWriter(folder.summaries / "train", run_id)
         self.play_events = RunWriter(folder.summaries / "play", run_id)
         self._open_writers: list[v1.summary.FileWriter] = []
-        self._training_logs: list[CsvLog] = []
+        self._training_logs: list[RunLog] = []
 
     # The run's records
 
@@ -69,17 +69,17 @@ class Utility:
         if path.suffix.lower() != ".json":
             path /= self.folder.evaluation_file.name
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            files.check_writable(path)
         except OSError as error:
-            raise UsageError(f"cannot write {path}: {error.filename}: {error.strerror}") from None
+            raise UsageError(f"cannot write {path}: {error.strerror}; give another --out") from None
         return path
 
     # Logs and summaries
 
-    def game_log(self, columns: Sequence[str]) -> CsvLog:
+    def game_log(self, columns: Sequence[str]) -> RunLog:
         return self._training_log(self.folder.log_file, columns)
 
-    def evaluation_log(self, columns: Sequence[str]) -> CsvLog:
+    def evaluation_log(self, columns: Sequence[str]) -> RunLog:
         return self._training_log(self.folder.evaluations_file, columns)
 
     def write_trace(self, name: str, text: str) -> None:
@@ -91,7 +91,7 @@ class Utility:
         """Lays out the folders, drops what was written after `checkpoint`, opens the writer."""
         for folder in (self.train_dir, self.play_dir, *self.monitor_dirs.values()):
             folder.mkdir(parents=True, exist_ok=True)
-        files.remove_partial_files(self.monitor_dirs["train"])
+        files.remove_abandoned_files(self.folder.root)
         self.train_checkpoints.prune()
         self.train_events.rewind(checkpoint.state["event_files"] if checkpoint else {})
         needs_graph = self.train_events.is_empty
@@ -107,15 +107,17 @@ class Utility:
 
     def start_playing(self, session: v1.Session) -> Callable[[int, float, int, bool], None]:
         """What logs a played game's step, score, length and truncation, by game number."""
+        columns = ("step", "episode", "score", "length", "truncated")
+        table = RunLog(self.folder.play_log_file, self.folder.records, columns)
         try:
+            files.remove_abandoned_files(self.monitor_dirs["play"])
+            table.rewind()
             with session.graph.as_default():
                 self._open_writers.append(writer := self.play_events.open())
         except OSError as error:  # A read-only run can still be played.
             console.warn(f"the scores will not be logged: {error.filename}: {error.strerror}")
             return lambda *_: None
-        path = self.folder.play_log_file
-        table = CsvLog(path, ("step", "episode", "score", "length", "truncated"))
-        numbers = itertools.count(len(read_rows(path)) + 1)
+        numbers = itertools.count(len(table.rows()) + 1)
 
         def log(step: int, score: float, length: int, truncated: bool) -> None:
             episode = next(numbers)
@@ -167,6 +169,6 @@ class Utility:
             with contextlib.suppress(OSError):
                 writer.close()
 
-    def _training_log(self, path: Path, columns: Sequence[str]) -> CsvLog:
-        self._training_logs.append(CsvLog(path, columns))
+    def _training_log(self, path: Path, columns: Sequence[str]) -> RunLog:
+        self._training_logs.append(RunLog(path, self.folder.records, columns))
         return self._training_logs[-1]

@@ -29,18 +29,24 @@ class EnvId:
 
 
 def parse(text: str) -> EnvId:
-    text = text.strip()
-    if ":" in text:
-        module, _, name = text.partition(":")
-        import_user_module(module)
-        return EnvId(f"{module}:{_registered(name)}")
-    return _atari(text) or EnvId(_registered(text))
+    """Imports the module of a `module:Id`."""
+    module, name = split(text)
+    if module in (None, "ale_py"):  # Gymnasium's way to name an Atari game.
+        return _atari(name) or EnvId(_registered(name))
+    import_user_module(module or "")
+    return EnvId(f"{module}:{_registered(name)}")
+
+
+def split(text: str) -> tuple[str | None, str]:
+    """The module that `parse` would import, and the id within it."""
+    module, colon, name = text.partition(":")
+    return (module.strip(), name.strip()) if colon else (None, module.strip())
 
 
 def game_of(text: str) -> str:
     """What all spellings of one game share. Imports no user's module."""
     atari = _atari(text.strip())
-    return atari.rom if atari else re.sub(r"-v\d+$", "", text.strip().split(":")[-1].lower())
+    return atari.rom if atari else re.sub(r"-v\d+$", "", split(text)[1].lower())
 
 
 def rom_of(canonical: str) -> str:
@@ -98,15 +104,24 @@ def _atari(text: str) -> EnvId | None:
     return EnvId(
         canonical=f"{name}{_SKIP_SUFFIXES[match['skip']]}-v{version}",
         rom=rom,
-        frame_skip=4 if match["skip"] else RANDOM_SKIP,
+        frame_skip=_frame_skip(rom, match["skip"]),
         sticky=0.25 if version == "0" else 0.0,
         ram=bool(match["ram"]),
     )
 
 
+def _frame_skip(rom: str, suffix: str | None) -> int:
+    # Its lasers blink with a period of 4 frames, so Gym skipped 3 there, as the 2013 paper did.
+    if (rom, suffix) == ("space_invaders", "deterministic"):
+        return 3
+    return 4 if suffix else RANDOM_SKIP
+
+
 def _registered(text: str) -> str:
     others = {
-        name: spec for name, spec in gym.registry.items() if "ale_py" not in str(spec.entry_point)
+        name: spec
+        for name, spec in gym.registry.items()
+        if "ale_py" not in str(spec.entry_point) or not rom_of(name)  # A user may register ALE too.
     }
     if text in others:
         return text

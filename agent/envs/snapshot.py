@@ -1,7 +1,10 @@
 """Captures a Gymnasium environment mid-game without pickle, if its attributes are plain data."""
 
 import copy
+import hashlib
 import inspect
+import sys
+import types
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,46 +17,91 @@ from agent.envs.base import CannotRestore
 # Constructor arguments, and the toy-text games' large constant transition table.
 _CONSTANT = {"_saved_kwargs", "_cached_spec", "spec", "metadata", "_metadata"}
 _GYMNASIUM_CONSTANT = {"P"}
+_MAX_DEPTH = 4  # Of functions that capture functions.
 
 
 def capture(env: gym.Env[Any, Any]) -> list[dict[str, Any]] | str:
     """The attributes of the env and each wrapper, or the reason why they cannot be kept."""
     layers = []
     for layer in _layers(env):
-        values, generators = {}, {}
+        values, generators, fixed = {}, {}, {}
         owners: set[int] = set()
         for name, value in vars(layer).items():
-            if isinstance(value, gym.Space):
-                value = value._np_random
-                if value is None:
+            if _is_constant(layer, name, value):
+                continue
+            if mark := _fingerprint(value):
+                fixed[name] = mark
+                if not isinstance(value, gym.Space) or (value := value._np_random) is None:
                     continue
             if isinstance(value, np.random.Generator):
                 generators[name] = value.bit_generator.state
-            elif _is_constant(layer, name, value):
-                continue
             elif _is_plain(value, owners):
                 values[name] = copy.deepcopy(value)
             else:
                 return f"{type(layer).__name__}.{name} is not plain data of its own"
-        layers.append({"type": type(layer).__name__, "values": values, "generators": generators})
+        entry = {"values": values, "generators": generators, "fixed": fixed}
+        layers.append(entry | {"type": type(layer).__name__})
     return layers
 
 
 def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str) -> None:
-    """`env` must have been reset once, so that its generators exist."""
+    """`env` must have been reset once, so that its generators exist. A refusal changes nothing."""
     if isinstance(saved, str):
         raise CannotRestore(saved)
     layers = list(_layers(env))
     if [type(layer).__name__ for layer in layers] != [entry["type"] for entry in saved]:
         raise CannotRestore("the environment's wrappers have changed")
+    generators = []
     for layer, entry in zip(layers, saved, strict=True):
-        vars(layer).update(entry["values"])
+        for name, mark in entry.get("fixed", {}).items():
+            if _fingerprint(vars(layer).get(name)) != mark:
+                raise CannotRestore(f"{entry['type']}.{name} has changed, and is not plain data")
         for name, state in entry["generators"].items():
             holder = vars(layer).get(name)
             generator = holder.np_random if isinstance(holder, gym.Space) else holder
             if not isinstance(generator, np.random.Generator):
                 raise CannotRestore(f"{entry['type']}.{name} is no longer a generator")
-            generator.bit_generator.state = state
+            generators.append((generator, state))
+    for generator, state in generators:
+        generator.bit_generator.state = state
+    for layer, entry in zip(layers, saved, strict=True):
+        if "fixed" in entry:  # Then the entry names every attribute, and the rest were deleted.
+            named = {*entry["values"], *entry["generators"], *entry["fixed"]}
+            for name in vars(layer).keys() - named:
+                if (
+                    not _is_constant(layer, name, vars(layer)[name])
+                    and vars(layer)[name] is not None
+                ):
+                    delattr(layer, name)
+        vars(layer).update(entry["values"])
+
+
+def _fingerprint(value: Any, depth: int = 0) -> str | None:
+    """For a function, class or space. These cannot be saved, so a resume checks that the new env
+    has the same ones. A function counts with the values that it has captured."""
+    if isinstance(value, type):
+        return value.__qualname__
+    if isinstance(value, gym.Space):
+        return repr(value)
+    if not inspect.isfunction(value) or depth > _MAX_DEPTH:
+        return None
+    code, marks = value.__code__, []
+    cells = [cell.cell_contents for cell in value.__closure__ or () if cell != types.CellType()]
+    for held in (*cells, value.__defaults__, value.__kwdefaults__, vars(value)):
+        if isinstance(held, gym.Env):
+            continue
+        mark = _text(held) if _is_plain(held, set()) else _fingerprint(held, depth + 1)
+        if not mark:
+            return None
+        marks.append(mark)
+    constants = [repr(x) for x in code.co_consts if _is_plain(x, set())]
+    text = repr((code.co_qualname, code.co_code, code.co_names, constants, marks))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _text(value: Any) -> str:
+    with np.printoptions(threshold=sys.maxsize, floatmode="unique"):
+        return repr(value)
 
 
 def _layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
@@ -63,18 +111,15 @@ def _layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
 
 
 def _is_constant(layer: object, name: str, value: Any) -> bool:
-    """Whether a new instance has an equally good one: code, or what it draws with."""
+    """Whether a new instance has an equally good one: how it was made, or what it draws with."""
     if name in _CONSTANT or (isinstance(layer, gym.Wrapper) and name == "env"):
         return True
     if name in _GYMNASIUM_CONSTANT and type(layer).__module__.startswith("gymnasium."):
         return True
     sample = value[0] if isinstance(value, list) and value else value
     from_pygame = type(sample).__module__.startswith("pygame")
-    return (
-        isinstance(value, EnvSpec | type)
-        or inspect.isfunction(value)
-        or (from_pygame and type(sample).__name__ in ("Surface", "Clock", "Font"))
-    )
+    draws = from_pygame and type(sample).__name__ in ("Surface", "Clock", "Font")
+    return draws or isinstance(value, EnvSpec)
 
 
 def _is_plain(value: Any, owners: set[int]) -> bool:

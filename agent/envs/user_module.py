@@ -1,9 +1,9 @@
 """Imports the module of a user's `module:Id`."""
 
 import importlib
-import importlib.machinery
 import os
 import sys
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 from settings import UsageError
@@ -17,36 +17,45 @@ def import_user_module(name: str) -> None:
         raise UsageError(f"--env: qarcade has a module named {name!r} too; please rename yours")
     if name in sys.modules:
         return
+    here = os.getcwd()
+    # The current folder may be somebody's run. It joins the path only if it holds this module.
+    if not source_files(name, [here]):
+        _import(name)
+        return
     shadowed = [top for top in _OUR_NAMES if _user_has_own(top)]
     ours = {key: sys.modules.pop(key) for key in list(sys.modules) if key.split(".")[0] in shadowed}
-    sys.path.insert(0, os.getcwd())
+    sys.path.insert(0, here)
     try:
-        importlib.import_module(name)
-    except Exception as error:
-        raise UsageError(f"--env: cannot import the module {name!r}: {error!r}") from error
+        _import(name)
     finally:
-        sys.path.append(sys.path.pop(sys.path.index(os.getcwd())))
+        sys.path.append(sys.path.pop(sys.path.index(here)))
         for key in [key for key in sys.modules if key.split(".")[0] in shadowed]:
             del sys.modules[key]
         sys.modules.update(ours)
 
 
-def check_named_by_run(env: str, run_dir: Path) -> None:
-    """A run folder may name one of the user's modules, but not bring or pick code to run."""
-    module, colon, _ = env.partition(":")
-    if not colon:
-        return
-    parts = module.split(".")
-    found = importlib.machinery.PathFinder.find_spec(parts[0], [os.getcwd(), *sys.path])
-    roots = [*(found.submodule_search_locations or [found.origin or ""])] if found else []
-    inside = any(
-        Path(root, *parts[1:]).resolve().is_relative_to(run_dir.resolve()) for root in roots
-    )
-    if inside or parts[0] in sys.stdlib_module_names or "__main__" in parts:
-        raise UsageError(
-            f"{run_dir} asks to import {module!r}, which is not an environment module of yours; "
-            "a run folder may not run code"
-        )
+def source_files(name: str, path: list[str]) -> list[Path]:
+    """What importing `name` from `path` would run: its packages' files, then its own.
+
+    Empty if it is not there. Unlike `importlib.util.find_spec`, this imports no package.
+    """
+    files, spec = [], None
+    for part in name.split("."):
+        if not part.isidentifier() or not (spec := PathFinder.find_spec(part, path)):
+            return []
+        if spec.origin:
+            files.append(Path(spec.origin))
+            path = list(spec.submodule_search_locations or ())
+        else:  # A folder with no __init__.py.
+            path = [os.path.join(folder, part) for folder in path]
+    return files if spec and spec.origin else []
+
+
+def _import(name: str) -> None:
+    try:
+        importlib.import_module(name)
+    except Exception as error:
+        raise UsageError(f"cannot import the module {name!r}: {error!r}") from error
 
 
 def _user_has_own(name: str) -> bool:

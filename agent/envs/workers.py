@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -37,7 +38,8 @@ class WorkerGroup:
         ]
         self._pipes, self._processes = [], []
         if os.name == "posix":
-            resource_tracker.ensure_running()  # Its own start would unblock the signals.
+            with _clean_spawn():
+                resource_tracker.ensure_running()  # Its own start would unblock the signals.
         for part in self._parts:
             ours, theirs = context.Pipe()
             process = context.Process(target=_serve, args=(theirs, settings, shared, part))
@@ -88,11 +90,13 @@ class WorkerGroup:
 
 @contextlib.contextmanager
 def _clean_spawn() -> Iterator[None]:
-    """Keeps a worker from running the user's script again, or importing their `agent.py`."""
+    """Keeps a new process from running the user's script again, from importing their `agent.py`,
+    and from importing the current folder's `signal.py` while Python starts."""
     script, sys.modules["__main__"] = sys.modules["__main__"], types.ModuleType("__main__")
     sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
     try:
-        yield
+        with mock.patch.dict(os.environ, PYTHONSAFEPATH="1"):
+            yield
     finally:
         sys.modules["__main__"] = script
         del sys.path[0]

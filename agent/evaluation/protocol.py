@@ -35,9 +35,9 @@ class Protocol:
 
 
 def _other_spelling(env: str, eval_env: str) -> dict[str, Any]:
-    # Compared as text first: the name may come from a run folder, and parsing imports modules.
-    module = eval_env.rpartition(":")[0]
-    same = module in ("", env.rpartition(":")[0]) and ids.game_of(eval_env) == ids.game_of(env)
+    # Compared as text first, because parsing imports the module, and only the env's is vetted.
+    same = ids.split(eval_env)[0] in (None, ids.split(env)[0])
+    same = same and ids.game_of(eval_env) == ids.game_of(env)
     ours = ids.parse(env)
     if not same or (other := ids.parse(eval_env)).ram != ours.ram:
         raise UsageError(f"--eval_env={eval_env} is not a spelling of {env}")

@@ -63,11 +63,13 @@ def network_settings(structure: Structure, profile: Profile, hints: Hints) -> di
         "noisy": False,
         "shared_bias": False,
         "center_frames": False,
+        "frame_differences": False,
+        "pooled_filters": 0,
     }
 
 
 def output_settings(
-    structure: Structure, profile: Profile, hints: Hints, minimal_actions: int
+    structure: Structure, profile: Profile, hints: Hints, minimal_actions: int, full_actions: int
 ) -> dict[str, Any]:
     """The head and action set under which the output layer fits the game."""
     head, outputs = hints.head, structure.output.units
@@ -80,12 +82,13 @@ def output_settings(
         raise UsageError(f"--head={head} cannot be imported for this network")
     heads = [head] if head else ["scalar", "c51"] if profile.c51_atoms else ["scalar"]
     for name in heads:
-        for full, actions in ((False, minimal_actions), (True, 18)):
+        for full, actions in ((False, minimal_actions), (True, full_actions)):
             if outputs == actions * sizes[name] and hints.full_action_space in (None, full):
                 return {"head": name, "full_action_space": full}
     raise UsageError(
         f"{structure.output.name} has {outputs} outputs, but the game has {minimal_actions} "
-        "actions (18 in the full set); check --env, or give --head for a distributional agent"
+        f"actions ({full_actions} in the full set); check --env, or give --head for a "
+        "distributional agent"
     )
 
 

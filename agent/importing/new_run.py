@@ -93,10 +93,13 @@ def _settings(
         env = usual
     elif (env.frame_skip, env.sticky) != (usual.frame_skip, usual.sticky):
         console.warn(f"this source's agents learned under the rules of {usual.canonical}")
-    minimal_actions = env_spec(EnvSettings(env=env.canonical)).num_actions
+    action_counts = [
+        env_spec(EnvSettings(env=env.canonical, full_action_space=full)).num_actions
+        for full in (False, True)
+    ]
     hints = conversion.Hints(**{n: flags[n] for n in field_names(conversion.Hints) if n in flags})
     facts = conversion.network_settings(found, profile, hints)
-    facts |= conversion.output_settings(found, profile, hints, minimal_actions)
+    facts |= conversion.output_settings(found, profile, hints, *action_counts)
     for name in facts.keys() & flags.keys() - {"layers"}:
         if flags[name] != facts[name]:
             raise UsageError(f"--{name}={show(flags[name])} does not fit these weights")

@@ -10,6 +10,7 @@ from agent.runs.finding import find_agent
 from settings import UsageError
 from utils.cli import console
 from utils.run_folder.layout import user_path
+from utils.system import files
 
 DEFAULT_GAMES = 3
 
@@ -19,12 +20,17 @@ def run(command: Command) -> int:
     folder = user_path(options.out) if options.out else agent.output.monitor_dirs["play"]
     if folder.is_file() or folder.suffix.lower() in (".mp4", ".gif"):
         raise UsageError(f"--out={folder} must be a folder: play writes one file for each game")
+    try:
+        files.check_writable(folder / "video")
+    except OSError as error:
+        raise UsageError(
+            f"cannot write to {folder}: {error.strerror}; give another --out"
+        ) from None
     count = agent.settings.episodes or (1 if options.pretrained else DEFAULT_GAMES)
     with contextlib.closing(Policy(agent, options.saliency)) as policy:
         if options.saliency and not policy.spec.is_image:
             raise UsageError(f"--saliency needs images, and {agent.settings.env} gives vectors")
         console.say(f"Playing {agent}\nRules: {console.listing(policy.protocol.describe())}")
-        folder.mkdir(parents=True, exist_ok=True)
         show = Showing(options.render, options.overlay, options.gif)
         scores = record_games(policy, agent, show, folder, count)
     console.say(f"Mean score: {statistics.fmean(scores):.2f} over {console.count(count, 'game')}")

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from agent.networks.acting import ActingGraph
-from settings import Settings
+from settings import Settings, UsageError
 from utils.system.tensorflow_loader import tf, v1
 
 
@@ -26,7 +26,9 @@ def freeze(
     num_actions: int,
     weights: Mapping[str, np.ndarray],
 ) -> FrozenGraph:
-    def constant(name: str, **_: Any) -> tf.Tensor:
+    def constant(name: str, shape: Any, **_: Any) -> tf.Tensor:
+        if name not in weights or weights[name].shape != tuple(shape):
+            raise UsageError(f"the weights do not fit settings.json's layers: see {name}")
         return tf.constant(weights[name])
 
     with tf.Graph().as_default() as graph:

@@ -16,6 +16,7 @@ class Size:
     weights: int = 0
     activations: int = 0
     multiply_adds: int = 0
+    last_inputs: int = 0  # To each unit of the last layer.
 
     def after(self, layer: Layer) -> Self:
         shape: tuple[int, ...]
@@ -36,4 +37,5 @@ class Size:
             self.weights + inputs * layer.units,
             self.activations + math.prod(shape),
             self.multiply_adds + inputs * math.prod(shape),
+            inputs,
         )

@@ -4,11 +4,10 @@ import dataclasses
 import functools
 from pathlib import Path
 
-from agent.envs.user_module import check_named_by_run
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
 from agent.runs.command import Command
-from agent.runs.selection import read_record, ruling_out, selects
+from agent.runs.selection import open_run, read_record, ruling_out, selects
 from settings import SPECS, Evaluation, UsageError, show
 from utils.cli import console
 from utils.cli.values import parse_number
@@ -28,12 +27,10 @@ def find_agent(command: Command) -> SavedAgent:
         except UsageError:
             raise UsageError(f"--checkpoint={which!r} is not latest, best or a step") from None
     source, output = _folders(command)
-    saved = read_record(source).settings
+    saved = open_run(source, flags).settings
     if names := ruling_out(saved, flags):
         others = ", ".join(f"--{name}={show(getattr(saved, name))}" for name in names)
         raise UsageError(f"{source.root} has {others}, not what was asked for")
-    if "env" not in flags:
-        check_named_by_run(saved.env, source.root)
     changes = {name: value for name, value in flags.items() if SPECS[name].group is Evaluation}
     if flags.get("onednn") is not None:
         changes["onednn"] = flags["onednn"]
@@ -63,10 +60,15 @@ def _folders(command: Command) -> tuple[RunFolder, RunFolder]:
         if not options.in_dir:
             return source, source
     else:
-        source = latest_run(roots, functools.partial(selects, command))
+        source = latest_run(roots, functools.partial(selects, command), _check_playable)
     relatives = (layout.path_within(source.root, root) for root in reversed(roots))
     relative = next((path for path in relatives if path is not None), None)
     return source, source if relative is None else RunFolder.under(options, relative)
+
+
+def _check_playable(folder: RunFolder) -> None:
+    read_record(folder)
+    Utility(folder).load_play_weights("latest")
 
 
 def _is_shipped(run_dir: str) -> bool:

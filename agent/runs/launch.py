@@ -7,6 +7,7 @@ from agent.algorithms import needs_of
 from agent.envs import ids
 from agent.runs.command import Command
 from agent.runs.plan import Plan, plan_training
+from agent.runs.presets import WITHOUT_STICKY_ACTIONS
 from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
 from agent.training.stopping import why_finished
@@ -61,7 +62,7 @@ def why_already_finished(plan: Plan) -> str | None:
         step, _ = utility.load_play_weights(str(status["step"]))
     except UsageError:
         return None
-    checkpoint = utility.train_checkpoints.load(quiet=True)
+    checkpoint = utility.train_checkpoints.load(quick=True)
     if not checkpoint or checkpoint.step != step:
         return None
     games, means = checkpoint.state["loop"]["games"], checkpoint.state[Evaluator.state_key]["means"]
@@ -78,6 +79,11 @@ def _describe(plan: Plan) -> None:
     ]
     variant = ", ".join([s.algorithm, f"{s.head} head", *switches, f"{s.n_step}-step"])
     shape = "x".join(map(str, plan.spec.state_shape(s.frame_stack)))
+    if s.sticky and s.preset in WITHOUT_STICKY_ACTIONS:
+        console.say(
+            f"Note:     {s.env} has sticky actions, which the paper behind --preset={s.preset} did "
+            "not use; --sticky=0 turns them off"
+        )
     console.say(f"Run:      {plan.folder.root}")
     console.say(f"Game:     {game}, {plan.spec.num_actions} actions")
     console.say(f"Agent:    {variant}; {shape} -> {s.layers}")

@@ -7,12 +7,11 @@ from typing import Any
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
-from agent.envs.user_module import check_named_by_run
 from agent.evaluation.protocol import Protocol
 from agent.runs import naming, rules
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
-from agent.runs.selection import differing, read_record
+from agent.runs.selection import differing, open_run
 from agent.training import warm_start
 from settings import (
     LEARNING_NAMES,
@@ -77,7 +76,8 @@ def _earlier_job(options: Options, folder: RunFolder) -> RunFolder:
 
 
 def _new_run(options: Options, flags: dict[str, Any], folder: RunFolder) -> Plan:
-    if any(path.exists() for path in (folder.train_dir, folder.play_dir, folder.log_file)):
+    own_files = folder.train_dir, folder.play_dir, folder.log_file, folder.records
+    if any(path.exists() for path in own_files):
         raise UsageError(
             f"{folder.root} holds a run's files but no settings.json; put that back, or remove "
             "the folder to start afresh"
@@ -103,10 +103,8 @@ def _new_run(options: Options, flags: dict[str, Any], folder: RunFolder) -> Plan
 
 
 def _resumed_run(flags: dict[str, Any], folder: RunFolder, source: RunFolder | None) -> Plan:
-    record = read_record(source or folder)
+    record = open_run(source or folder, flags)
     saved = record.settings
-    if "env" not in flags:
-        check_named_by_run(saved.env, (source or folder).root)
     differences = [
         f"--{name}={show(flags[name])} (the run has {show(getattr(saved, name))})"
         for name in differing(saved, flags)

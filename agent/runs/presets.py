@@ -79,7 +79,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "der": _RAINBOW | dict(
         network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
         train_freq=1, target_update_freq=2000, n_step=20, replay_size=100_000, steps=100_000,
-        eval_freq=25_000,
+        eval_freq=25_000, eval_epsilon=0.001,
     ),
     # Gallici et al. 2025, as mttga/purejaxql sets it.
     "pqn": dict(
@@ -90,6 +90,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }  # fmt: skip
 
+WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn")
 _STEPS_WITHOUT_BLOCKS = 5
 
 # What any preset needs changed to run on vector observations.

@@ -11,6 +11,7 @@ from agent.networks.optimizers import OPTIMIZERS
 from agent.networks.torsos import TORSOS
 from agent.runs.presets import PRESETS
 from settings import Settings, UsageError, check_choice, field_names
+from utils.cli.flag_help import Catalogue
 
 # The settings that name a part, and the table that each is looked up in.
 TABLES: dict[str, Mapping[str, Any]] = {
@@ -22,6 +23,14 @@ TABLES: dict[str, Mapping[str, Any]] = {
 }
 
 
+def catalogue() -> Catalogue:
+    return Catalogue(
+        choices={name: tuple(table) for name, table in TABLES.items()},
+        presets=PRESETS,
+        layers={name: torso.layers for name, torso in TORSOS.items()},
+    )
+
+
 def check_names(values: Mapping[str, Any]) -> None:
     for name, table in TABLES.items():
         if name in values:
@@ -31,6 +40,9 @@ def check_names(values: Mapping[str, Any]) -> None:
 def check(s: Settings) -> None:
     """Raises a UsageError unless these settings can make a run."""
     check_names(vars(s))
+    for name in ("layers", "lr_steps", "per_beta_steps", "epsilon_steps"):
+        if getattr(s, name) is None:
+            raise UsageError(f"{name} is auto, where a run has a settled value")
     layers_of(s)
     parse_crop(s.crop)
     refusals = [

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from agent.envs import ids
-from agent.runs import rules
+from agent.runs import rules, trust
 from agent.runs.command import Command
 from settings import LEARNING_NAMES, Settings, UsageError
 from utils.run_folder.layout import RunFolder, user_path
@@ -43,6 +43,13 @@ def _same(name: str, one: Any, other: Any) -> bool:
 def selects(command: Command, name: str, saved: Settings) -> bool:
     """Whether the command means the run in the folder called `name`."""
     return command.options.run_name in ("", name) and not ruling_out(saved, command.flags)
+
+
+def open_run(folder: RunFolder, flags: dict[str, Any]) -> RunRecord:
+    """The record of a run whose env is about to be made."""
+    record = read_record(folder)
+    trust.check_named_code(record.settings, flags, folder.root)
+    return record
 
 
 def read_record(folder: RunFolder) -> RunRecord:

@@ -37,7 +37,7 @@ class Runner:
         self._code = tempfile.TemporaryDirectory(prefix="qarcade-")
         zipfile.ZipFile(io.BytesIO(code)).extractall(self._code.name)
         self._process = subprocess.Popen(
-            [sys.executable, "-c", _START, self._code.name, job],
+            [sys.executable, "-P", "-c", _START, self._code.name, job],
             cwd=folder if os.path.isdir(folder) else None,  # For the user's own env module.
             env=os.environ | environment,
             stdin=subprocess.PIPE,

@@ -11,7 +11,10 @@ from agent.networks.size import Size
 from settings import Settings, UsageError
 from utils.system import machine
 
-_LIBRARY_BYTES = 600 * 10**6
+_LIBRARY_BYTES, _EMULATOR_BYTES = 900 * 10**6, 2 * 10**6
+# With the target, slots and gradients, each of which a save copies several times.
+_WEIGHT_COPIES_IN_MEMORY = 20
+_PASSES = 4
 # Measured frames shrink 3 to 20 times; plan for the low end.
 _COMPRESSION_RATIO = 3
 # Two training checkpoints with target, average and optimizer slots, and the play weights.
@@ -25,11 +28,25 @@ def store_bytes(settings: Settings, spec: EnvSpec) -> int:
     return needs_of(settings).store_capacity * (frame + BYTES_PER_ROW + 9 * settings.per)
 
 
-def other_bytes(settings: Settings, spec: EnvSpec) -> int:
-    """The libraries; the weights with their copies and slots; a batch's activations."""
-    size, examples = network_size(settings, spec), max(settings.batch_size, settings.num_envs)
-    pairs = Blueprint.of(settings).head.outputs_per_action ** 2
-    return _LIBRARY_BYTES + 4 * (8 * size.weights + 4 * examples * (size.activations + pairs))
+def other_bytes(s: Settings, spec: EnvSpec) -> int:
+    """All but the replay, at its peak. benchmarks/memory_estimate.py compares it with real runs."""
+    blueprint, size = Blueprint.of(s), network_size(s, spec)
+    atoms = blueprint.head.outputs_per_action
+    weights, activations = size.last_inputs * size.shape[-1], size.last_inputs + 2 * size.shape[-1]
+    outputs = atoms * (spec.num_actions + 1)
+    copies = 1 + s.dueling * s.split_streams
+    weights = size.weights + (copies - 1) * weights + size.shape[-1] * outputs
+    weights *= 1 + s.noisy
+
+    # A training example keeps its activations, and their gradients, in two or three passes at once.
+    floats = size.activations + copies * activations * blueprint.head.stream_passes
+    floats += 2 * outputs + 2 * atoms**2 * blueprint.head.distributional
+    examples = max(s.batch_size, s.num_envs)
+    # Each env has its stack twice over while a frame is pushed, and again in a save.
+    frame = math.prod(spec.frame_shape) * spec.frame_dtype.itemsize
+    envs = s.num_envs * (frame * (5 * s.frame_stack + 4) + _EMULATOR_BYTES * spec.is_image)
+    tensors = _WEIGHT_COPIES_IN_MEMORY * weights + _PASSES * examples * floats
+    return _LIBRARY_BYTES + envs + 4 * tensors
 
 
 def memory_bytes(settings: Settings, spec: EnvSpec) -> int:

@@ -101,7 +101,11 @@ class Learner:
     def _set_mean_frame(self) -> None:
         store, variables = self._store, self._model.inputs.variables
         rows = np.linspace(store.oldest, store.count - 1, _FRAMES_IN_MEAN).astype(int)
-        frame = store.frames(rows).mean(axis=0)
+        if self._model.inputs.is_image:  # A few at a time: large frames would take gigabytes.
+            sums = [store.frames(part).sum(axis=0) for part in np.array_split(rows, 10)]
+            frame = np.sum(sums, axis=0) / len(rows)
+        else:
+            frame = store.frames(rows).mean(axis=0)
         stack = variables["mean_state"].shape[-1] // frame.shape[-1]
         assign(self._session, variables, {"mean_state": first_state(frame, stack)})
         self._needs_mean_frame = False

@@ -21,13 +21,13 @@ from agent.training.hooks.traces import Traces
 from agent.training.hooks.video import VideoRecorder
 from agent.training.loop import Round
 from agent.training.stopping import why_finished
-from settings import RunError, Settings, pick
+from settings import RunError, Settings, UsageError, pick
 from utils.checkpoints.train_checkpoints import Checkpoint
 from utils.cli import console
 from utils.cli.progress import Progress
 from utils.run_folder.run_record import RunRecord
 from utils.system.stop_request import StopRequest
-from utils.system.tensorflow_loader import load_tensorflow, v1
+from utils.system.tensorflow_loader import device_name, load_tensorflow, v1
 from utils.utility import Utility
 
 _STATUS_SECONDS = 2.0
@@ -42,6 +42,7 @@ def train_until_stopped(
         group = cleanup.enter_context(contextlib.closing(build.open_group(settings)))
         load_tensorflow(bool(settings.onednn))
         session = cleanup.enter_context(build.make_training_session(settings, spec))
+        console.say(f"Device:   {device_name(settings.threads or 1)}")
         trainer = Trainer(settings, utility, session, build.make_envs(settings, group))
         cleanup.callback(trainer.close)
         trainer.restore(reset_replay)
@@ -98,6 +99,8 @@ class Trainer:
             shapes = {name: tuple(v.shape) for name, v in self._play_variables.items()}
             self.loop.learner.take_weights(first_weights(self.settings, self.utility, shapes))
             return
+        if (count := len(checkpoint.state["loop"]["envs"]["envs"])) != self.settings.num_envs:
+            raise UsageError(f'settings.json has been changed; put back "num_envs": {count}')
         self.utility.train_saver.restore(self.session, checkpoint.weights)
         if reset_replay and not checkpoints.forget_replay_if_damaged():
             console.say("The replay is whole, so --reset_replay keeps it")

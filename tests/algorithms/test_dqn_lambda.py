@@ -110,7 +110,7 @@ def test_every_variant_resumes_exactly_in_the_middle_of_a_phase(cli, variant):
 
 @pytest.mark.parametrize("blocks", ["", "--block_steps=0"])
 def test_acting_beside_the_learner_changes_no_bit(cli, blocks):
-    flags = FAST_PONG, blocks, "--steps=200 --double --dueling --noisy --per"
+    flags = FAST_PONG, blocks, "--steps=200 --double --dueling --noisy --per --learning_rate=0.05"
     alone = cli.train(*flags, "--run_name=alone")
     assert_same_run(alone, cli.train(*flags, "--threads=2 --run_name=beside"))
     unlagged = all_variables(cli.train(*flags, "--noactor_lag"))["online/output/bias"]

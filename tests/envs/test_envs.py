@@ -160,3 +160,38 @@ def test_a_state_from_another_ale_is_not_trusted():
     env, _ = started(env="Pong")
     with pytest.raises(CannotRestore, match=r"ale-py 0\.1"):
         env.set_state(env.get_state() | {"ale_version": "0.1"})
+
+
+def counter(count):
+    held = [count]
+    return lambda: held.append(1)
+
+
+@pytest.mark.parametrize(
+    ("fresh", "changed"),
+    [
+        (lambda x: x + 1, lambda x: x - 1),
+        (lambda x: x + 1, lambda x: x + 2),
+        (counter(1), counter(2)),
+        (None, counter(1)),
+        (int, float),
+        (gym.spaces.Discrete(2), gym.spaces.Discrete(3)),
+    ],
+)
+def test_code_that_an_env_has_swapped_is_noticed(fresh, changed):
+    env, _ = started(env="tests.toy_envs:Counter-v0")
+    game = env._env.unwrapped
+    game.rule = changed
+    state = packing.unpack(packing.pack(env.get_state()))
+    env.set_state(state)
+    game.rule = fresh
+    with pytest.raises(CannotRestore, match=r"Counter\.rule has changed"):
+        env.set_state(state)
+
+
+def test_an_attribute_that_the_env_had_deleted_does_not_come_back():
+    env, _ = started(env="tests.toy_envs:Counter-v0")
+    state = env.get_state()
+    env._env.unwrapped.first_game = True
+    env.set_state(state)
+    assert not hasattr(env._env.unwrapped, "first_game")

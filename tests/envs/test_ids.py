@@ -23,6 +23,9 @@ gym.register_envs(ale_py)
         ("PongNoFrameskip-v0", "PongNoFrameskip-v0", 4, 0.25),
         ("BreakoutDeterministic-v4", "BreakoutDeterministic-v4", 4, 0),
         ("Pong-ramNoFrameskip-v4", "Pong-ramNoFrameskip-v4", 4, 0),
+        ("SpaceInvadersDeterministic-v4", "SpaceInvadersDeterministic-v4", 3, 0),
+        ("SpaceInvadersNoFrameskip-v4", "SpaceInvadersNoFrameskip-v4", 4, 0),
+        ("ale_py:ALE/Pong-v5", "ALE/Pong-v5", 4, 0.25),
         ("cartpole", "CartPole-v1", 1, 0),
         ("Blackjack-v1", "Blackjack-v1", 1, 0),
     ],
@@ -55,3 +58,11 @@ def test_every_id_that_ale_registers_means_the_same_to_us():
 def test_unusable_envs_are_named(name, message):
     with pytest.raises(UsageError, match=message):
         make_env(EnvSettings(env=name))
+
+
+def test_a_users_own_registration_of_an_ale_game_is_found(monkeypatch):
+    spec = gym.envs.registration.EnvSpec(
+        "MyPong-v0", "ale_py.env:AtariEnv", kwargs={"game": "pong"}
+    )
+    monkeypatch.setitem(gym.registry, spec.id, spec)
+    assert make_env(EnvSettings(env="MyPong-v0")).spec.action_names[1] == "FIRE"

@@ -200,3 +200,9 @@ def test_real_agents_give_the_q_values_of_their_own_graphs(cli, name):
         frames = np.moveaxis(states, -1, 1)
         theirs = session.run("network/denseout/BiasAdd:0", {"input/x-input:0": frames})
     np.testing.assert_allclose(policy.q_values(states), theirs, atol=1e-4)
+
+
+def test_the_full_action_set_is_the_games_own(cli, tmp_path):
+    path = save(tmp_path / "model", PLAIN | layer("net/out", 6, 9))
+    run, _ = imported(cli, path, "--env=Skiing")
+    assert len(qarcade.load_policy(run).action_names) == 9

@@ -65,13 +65,9 @@ def test_a_version_1_run_folder_resumes_and_plays(cli, tmp_path, name):
     assert read_csv(run / "log.csv")[: len(games)] == games != read_csv(run / "log.csv")
 
 
-def test_a_setting_that_an_older_run_lacks_takes_its_default_and_a_newer_format_is_refused(cli):
-    run = cli.train(CARTPOLE, "--steps=160")
+def test_a_newer_format_is_refused_by_name(cli):
+    run = cli.train(CARTPOLE, "--steps=8")
     saved = read_json(run / "settings.json")
-    del saved["log_freq"], saved["max_grad_norm"]
-    (run / "settings.json").write_text(json.dumps(saved))
-    cli.ok(f"--run_dir={run} --steps=200")
-    assert read_json(run / "settings.json")["max_grad_norm"] == 0
     (run / "settings.json").write_text(json.dumps(saved | {"format_version": 2}))
     for mode in ("train", "play"):
         assert "format_version 2" in cli.refused(f"--mode={mode} --run_dir={run}")

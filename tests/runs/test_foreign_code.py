@@ -1,24 +1,72 @@
+"""Opening anybody's run runs none of its files, and no module that it picks."""
+
 import json
 import sys
 
 import pytest
 
-from tests.helpers import CARTPOLE, read_json
+from tests.helpers import CARTPOLE, finish, read_json, start
+
+MARK = "open({path!r}, 'w')\n"
+REGISTER = """
+import gymnasium
+gymnasium.register("Mine-v0", "gymnasium.envs.classic_control:CartPoleEnv", max_episode_steps=5)
+"""
 
 
+def edit(run, **changes):
+    """As a forger would, with the run's own copy made to agree."""
+    for path in (run / "settings.json", run / "records/settings.saved"):
+        path.write_text(json.dumps(read_json(path) | changes))
+
+
+@pytest.mark.parametrize("inside", [True, False], ids=["inside the run", "beside it"])
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    ("change", "flags", "cause"),
     [
-        ({"env": "payload:X-v0"}, "may not run code"),
-        ({"env": "this:X-v0"}, "may not run code"),
-        ({"eval_env": "payload:X-v0"}, "not a spelling"),
+        ({"env": "payload:X-v0"}, "", "may not run code"),
+        ({"env": "this:X-v0"}, "", "may not run code"),
+        ({"env": " this:X-v0"}, "", "may not run code"),
+        ({"env": "this :X-v0"}, "", "may not run code"),
+        ({"env": "this:CartPole-v1"}, "--env=CartPole-v1", "may not run code"),
+        ({"env": "script:X-v0"}, "", "may not run code"),
+        ({"env": "run.payload:X-v0"}, "", "may not run code"),
+        ({"env": "pip:X-v0"}, "", "registers no Gymnasium environment"),
+        ({"eval_env": "payload:CartPole-v1"}, "", "not a spelling"),
+        ({"eval_env": "this:x:CartPole-v1"}, "", "not a spelling"),
     ],
 )
-def test_a_run_folder_cannot_make_us_import_a_module(cli, monkeypatch, change, cause):
-    run = cli.train(CARTPOLE, "--steps=160")
-    (run / "payload.py").write_text("open('ran', 'w')")
-    (run / "settings.json").write_text(json.dumps(read_json(run / "settings.json") | change))
-    monkeypatch.chdir(run)
-    for mode in ("train", "play"):
-        assert cause in cli.refused(f"--mode={mode} --run_dir=.")
-    assert not (run / "ran").exists() and not {"this", "payload"} & sys.modules.keys()
+def test_a_run_folder_cannot_make_us_import_a_module(
+    cli, tmp_path, monkeypatch, inside, change, flags, cause
+):
+    run = cli.train(CARTPOLE, f"--steps=8 --run_dir={tmp_path}/run")
+    mark = MARK.format(path=str(tmp_path / "ran"))
+    (run / "payload.py").write_text(mark + REGISTER)
+    (tmp_path / "script.py").write_text(mark)
+    edit(run, **change)
+    monkeypatch.chdir(run if inside else tmp_path)
+    for mode in ("train", "play", "evaluate", "export"):
+        assert cause in cli.refused(f"--mode={mode} --run_dir={run}", flags)
+    cli(f"--mode=report --data_dir={tmp_path}")
+    assert not (tmp_path / "ran").exists() and "this" not in sys.modules
+
+
+@pytest.mark.slow
+def test_workers_and_libraries_import_nothing_from_the_run_that_we_stand_in(cli, tmp_path):
+    run = cli.train(CARTPOLE, "--steps=8")
+    for name in ("signal", "random", "numpy", "multiprocessing", "pygame", "sitecustomize"):
+        (run / f"{name}.py").write_text(MARK.format(path=str(tmp_path / "ran")))
+    result = finish(start("--run_dir=. --steps=80 --env_workers=1 --video_freq=1", cwd=run))
+    assert (result.status, result.err) == (0, "") and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("module", ["mine", "package", "folder.mine"])
+def test_a_users_own_env_resumes_by_its_folder_alone(tmp_path, module):
+    for name in ("mine.py", "package/envs.py", "folder/mine.py"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(REGISTER)
+    (tmp_path / "package/__init__.py").write_text("from . import envs")
+    finish(start(CARTPOLE, f"--env={module}:Mine-v0 --steps=8 --run_dir=run", cwd=tmp_path))
+    result = finish(start("--run_dir=run --steps=16", cwd=tmp_path))
+    assert "Resuming at step 8" in result.out, result

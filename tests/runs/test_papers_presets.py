@@ -18,3 +18,13 @@ def test_each_papers_preset_moves_every_weight_on_pong_and_can_be_evaluated(cli,
     assert not [name for name in before if np.array_equal(before[name], after[name])]
     state = cli.ok(f"--run_dir={run} --mode=evaluate --episodes=1 --eval_max_frames=40")
     assert "at step 56" in state.out
+
+
+@pytest.mark.parametrize(
+    ("flags", "told"),
+    [("--env=Pong", True), ("--env=Pong --sticky=0", False), ("--preset=dopamine", False)],
+)
+def test_sticky_actions_that_a_paper_did_not_use_are_named_first(cli, flags, told):
+    out = cli.ok("--preset=nature --replay_size=99 --layers=4 --steps=1", flags, QUIET).out
+    assert ("--sticky=0 turns them off" in out.splitlines()[0]) == told
+    assert "Device:   CPU, 1 thread" in out

@@ -47,3 +47,12 @@ def test_workers_do_not_outlive_a_killed_trainer(tmp_path):
     assert len(children) >= 2
     _, left = psutil.wait_procs(children, timeout=20)
     assert all(child.status() == psutil.STATUS_ZOMBIE for child in left)
+
+
+def test_the_memory_estimate_counts_each_of_iqns_samples():
+    def estimate(samples):
+        flags = dict(preset="nature", head="iqn", batch_size=1000, iqn_samples=samples)
+        return footprint.memory_bytes(*new_settings(flags))
+
+    # Each sample has its own 3,136 features of 4 bytes, before and after they are scaled.
+    assert estimate(108) - estimate(8) > 100 * 1000 * 3136 * 4 * 2

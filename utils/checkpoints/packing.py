@@ -1,6 +1,7 @@
 """Nested plain data and arrays as compressed bytes. Unlike pickle, reading runs no code."""
 
 import json
+import math
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,10 @@ _LENGTH_BYTES = 8
 
 def pack(value: Any) -> bytes:
     """A zstd frame of: the JSON header's length, the header, then each array's bytes."""
-    arrays: list[np.ndarray] = []
+    arrays = bytearray()
     header = json.dumps(_encode(value, arrays)).encode()
-    parts = [len(header).to_bytes(_LENGTH_BYTES, "little"), header]
-    parts += [array.tobytes() for array in arrays]
-    return zstandard.ZstdCompressor(level=1).compress(b"".join(parts))
+    length = len(header).to_bytes(_LENGTH_BYTES, "little")
+    return zstandard.ZstdCompressor(level=1).compress(b"".join([length, header, arrays]))
 
 
 def unpack(data: bytes) -> Any:
@@ -24,11 +24,12 @@ def unpack(data: bytes) -> Any:
     return _decode(json.loads(bytes(raw[_LENGTH_BYTES:end])), raw[end:])
 
 
-def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
+def _encode(value: Any, arrays: bytearray) -> Any:
     if isinstance(value, np.ndarray | np.generic):
-        offset = sum(array.nbytes for array in arrays)
-        arrays.append(np.asarray(value))
-        dtype = value.dtype.descr if value.dtype.names else value.dtype.str
+        # As an array, because an empty string's own type has no size and could not be read back.
+        array, offset = np.asarray(value), len(arrays)
+        arrays += array.tobytes()
+        dtype = array.dtype.descr if array.dtype.names else array.dtype.str
         return {
             "array" if isinstance(value, np.ndarray) else "scalar": [dtype, value.shape, offset]
         }
@@ -57,6 +58,8 @@ def _decode(value: Any, raw: memoryview) -> Any:
         if isinstance(dtype, str)
         else [(*field[:2], *map(tuple, field[2:])) for field in dtype]
     )
+    if not dtype.itemsize:  # An empty string, as the first release saved it.
+        return np.zeros((), dtype)[()]
     # frombuffer refuses object arrays.
-    array = np.frombuffer(raw, dtype, int(np.prod(shape)), offset).reshape(shape).copy()
+    array = np.frombuffer(raw, dtype, math.prod(shape), offset).reshape(shape).copy()
     return array if kind == "array" else array[()]

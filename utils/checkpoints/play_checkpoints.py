@@ -113,10 +113,11 @@ class PlayCheckpoints:
                 | {"milestone": bool(entry["milestone"]), "files": dict(entry["files"])}
                 for entry in index["checkpoints"]
             ]
-            return {"best_step": index["best_step"], "checkpoints": entries}
+            best_step = None if index["best_step"] is None else int(index["best_step"])
+            return {"best_step": best_step, "checkpoints": entries}
         except FileNotFoundError:
             return self._index_from_files(damaged=False)
-        except (UsageError, KeyError, TypeError, ValueError):
+        except (UsageError, IsADirectoryError, KeyError, TypeError, ValueError, OverflowError):
             return self._index_from_files(damaged=True)
 
     def _index_from_files(self, damaged: bool) -> dict[str, Any]:

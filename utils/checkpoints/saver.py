@@ -17,6 +17,8 @@ class ByteSaver:
     it cannot restore under `runs [1]`, and its writes are neither durable nor verifiable."""
 
     def __init__(self, variables: Mapping[str, tf.Variable] | None, name: str) -> None:
+        variables = variables or {v.op.name: v for v in v1.global_variables()}
+        self._shapes = {key: variable.shape.as_list() for key, variable in variables.items()}
         self.saver = v1.train.Saver(variables, max_to_keep=None, name=name)
 
     def save(self, session: v1.Session) -> dict[str, bytes]:
@@ -28,7 +30,19 @@ class ByteSaver:
 
     def restore(self, session: v1.Session, weights: Mapping[str, bytes]) -> None:
         with session.graph.as_default(), as_checkpoint(weights) as prefix:
+            self._check_fit(v1.train.NewCheckpointReader(prefix).get_variable_to_shape_map())
             self.saver.restore(session, prefix)
+
+    def _check_fit(self, saved: Mapping[str, list[int]]) -> None:
+        if misfits := [
+            n for n in self._shapes | dict(saved) if saved.get(n) != self._shapes.get(n)
+        ]:
+            name = misfits[0]
+            raise UsageError(
+                "the weights do not fit settings.json, so its layers, or another setting of the "
+                f"network or frames, was changed: {name} is saved as {saved.get(name, 'nothing')}, "
+                f"and would be {self._shapes.get(name, 'nothing')}"
+            )
 
 
 def read_tensors(weights: Mapping[str, bytes]) -> dict[str, np.ndarray]:

@@ -43,29 +43,30 @@ class TrainCheckpoints:
         """Play weights that a kept checkpoint calls its best."""
         return {m["best_step"] for m in self._kept.values() if m["best_step"] is not None}
 
-    def load(self, quiet: bool = False) -> Checkpoint | None:
-        """The newest whole checkpoint, or None if none was ever finished. Changes nothing."""
-        names, problems = self._names(), []
-        while names:
-            name = names.pop()
-            try:
-                manifest = self._read_manifest(name)
-                data = {
-                    file: read_checked(self._folder / name, file, expected)
-                    for file, expected in manifest["files"].items()
-                }
-            except Damaged as problem:
-                problems.append(str(problem))
-                continue
-            for problem_text in [] if quiet else problems:
-                console.warn(f"{problem_text}; falling back to step {manifest['step']:,}")
-            for older in names[1 - _KEPT :]:
-                with contextlib.suppress(Damaged):
-                    self._kept[older] = self._read_manifest(older)
-            self._kept[name], self._chunks = manifest, manifest["chunks"]
-            state = packing.unpack(data.pop(_STATE))
-            weights = {file.removeprefix("model"): content for file, content in data.items()}
-            return Checkpoint(manifest["step"], weights, state)
+    def load(self, quick: bool = False) -> Checkpoint | None:
+        """The newest whole checkpoint, or None if none was ever finished. Changes nothing.
+
+        If no checkpoint has a whole replay, it is the newest that is otherwise whole. `quick`
+        looks at no replay and gives no warning.
+        """
+        names = self._names()
+        for with_replay in (not quick, False):
+            problems: list[str] = []
+            for index in reversed(range(len(names))):
+                try:
+                    manifest, data = self._read(names[index], with_replay)
+                except Damaged as problem:
+                    problems.append(str(problem))
+                    continue
+                for text in [] if quick else problems:
+                    console.warn(f"{text}; falling back to step {manifest['step']:,}")
+                for older in names[:index][1 - _KEPT :]:
+                    with contextlib.suppress(Damaged):
+                        self._kept[older] = self._read_manifest(older)
+                self._kept[names[index]], self._chunks = manifest, manifest["chunks"]
+                state = packing.unpack(data.pop(_STATE))
+                weights = {file.removeprefix("model"): content for file, content in data.items()}
+                return Checkpoint(manifest["step"], weights, state)
         if problems:
             raise UsageError(
                 f"every checkpoint is damaged, so nothing was changed: {'; '.join(problems)}"
@@ -75,7 +76,7 @@ class TrainCheckpoints:
     def read_replay(self) -> Iterator[Any]:
         """The loaded checkpoint's chunks, oldest first."""
         try:
-            yield from map(packing.unpack, self._packed_chunks())
+            yield from map(packing.unpack, self._packed_chunks(self._chunks))
         except Damaged as problem:
             raise UsageError(
                 f"the replay cannot be read: {problem}; add --reset_replay to keep "
@@ -85,7 +86,7 @@ class TrainCheckpoints:
     def forget_replay_if_damaged(self) -> bool:
         """A whole one stays, so a job script that keeps --reset_replay loses nothing."""
         try:
-            for _ in self._packed_chunks():
+            for _ in self._packed_chunks(self._chunks):
                 pass
         except Damaged:
             self._chunks = {}  # Row numbers start again, so no chunk on disk may be reused.
@@ -144,8 +145,18 @@ class TrainCheckpoints:
             if name.endswith((".zst", files.PARTIAL)):
                 (self._replay / name).unlink()
 
-    def _packed_chunks(self) -> Iterator[bytes]:
-        for name, expected in self._chunks.items():
+    def _read(self, name: str, with_replay: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
+        manifest = self._read_manifest(name)
+        data = {
+            file: read_checked(self._folder / name, file, expected)
+            for file, expected in manifest["files"].items()
+        }
+        for _ in self._packed_chunks(manifest["chunks"] if with_replay else {}):
+            pass
+        return manifest, data
+
+    def _packed_chunks(self, chunks: Mapping[str, str]) -> Iterator[bytes]:
+        for name, expected in chunks.items():
             yield read_checked(self._replay, _chunk_file(name, expected), expected)
 
     def _names(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shlex
 import sys
 from collections.abc import Mapping
@@ -14,11 +15,11 @@ def say(text: str) -> None:
 
 
 def warn(text: str) -> None:
-    _write(sys.stderr, f"warning: {text}")
+    _write(sys.stderr, f"warning: {_shortened(text)}")
 
 
 def fail(text: str) -> None:
-    _write(sys.stderr, "error: " + " ".join(text.splitlines()))
+    _write(sys.stderr, f"error: {_shortened(text)}")
 
 
 def count(number: int, noun: str) -> str:
@@ -33,6 +34,24 @@ def command(*flags: str) -> str:
     """Ready to paste, however this program was started."""
     script = Path(sys.argv[0]).name == "main.py"
     return shlex.join([*(["python", sys.argv[0]] if script else ["qarcade"]), *flags])
+
+
+def reopen_closed_streams() -> None:
+    """Otherwise the first files that we open would get their numbers, and so their text."""
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        try:
+            os.fstat(number)
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_RDWR), number)
+            os.set_inheritable(number, True)
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
+
+
+def _shortened(text: str) -> str:
+    """One line. A message ends with what to do, so it loses its middle."""
+    text = re.sub(r"(?<!\S)(\S{160})\S{40,}(\S{80})", r"\1...\2", " ".join(text.splitlines()))
+    return text if len(text) <= 900 else f"{text[:450]} ... {text[-300:]}"
 
 
 def _write(stream: TextIO, text: str) -> None:

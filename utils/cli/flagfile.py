@@ -1,14 +1,13 @@
 """Reads a --flagfile as editors save it."""
 
-import json
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bs4 import UnicodeDammit
-
 from settings import UsageError
 from utils.run_folder.layout import user_path
+from utils.system.files import to_text
 
 MAX_BYTES = 2**20
 _LINE = re.compile(
@@ -19,7 +18,7 @@ _QUOTED = re.compile(r"""(?:"(.*?)"|'(.*?)'|\u201c(.*?)\u201d)\s*(?:#.*)?""")
 
 def read_flagfile(path: Path, parents: tuple[Path, ...] = ()) -> Iterator[tuple[str, str]]:
     """Yields `file:line` and the flag there, as `--name` or `--name=value`."""
-    if path.resolve() in parents:
+    if Path(os.path.realpath(path)) in parents:
         raise UsageError(f"--flagfile: {path} includes itself")
     for number, line in enumerate(re.split(r"\r\n|\r|\n", _decode(path)), start=1):
         place, line = f"{path}:{number}", line.replace("\ufeff", "").strip()
@@ -56,10 +55,4 @@ def _decode(path: Path) -> str:
         raise UsageError(f"--flagfile: cannot read {path}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise UsageError(f"--flagfile: {path} is larger than the limit of 1 MiB")
-    # A flagfile starts with ASCII as JSON does, so JSON's rule tells its Unicode encodings apart.
-    return (
-        UnicodeDammit(
-            data, user_encodings=[json.detect_encoding(data), "windows-1252"]
-        ).unicode_markup
-        or ""
-    )
+    return to_text(data)

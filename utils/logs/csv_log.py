@@ -1,38 +1,14 @@
-"""CSV logs that grow a row at a time and can be rewound to a step."""
+"""CSV text: as we write it, and as a spreadsheet may have saved it again."""
 
 import csv
 import io
-import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from utils.cli import console
-from utils.system import files
+from utils.system.files import to_text
 
-
-class CsvLog:
-    def __init__(self, path: Path, columns: Sequence[str]) -> None:
-        self._path, self._columns = path, list(columns)
-
-    def rewind(self, step: int) -> None:
-        """Drops the rows after `step`, and a row that a kill cut short."""
-        rows = read_rows(self._path)
-        kept = [row for row in rows if row.get("step", "").isdigit()]
-        if len(kept) < len(rows):
-            backup = files.unused_path(self._path.with_suffix(".unreadable.csv"))
-            files.write_atomically(backup, self._path.read_bytes())
-            console.warn(f"{self._path} has rows with no step; the file as it was is now {backup}")
-        kept = [row for row in kept if int(row["step"]) <= step]
-        files.write_atomically(self._path, to_csv(self._columns, kept).encode())
-
-    def append(self, row: Mapping[str, object]) -> None:
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("ab") as file:
-            file.write(to_csv(self._columns, [row], header=not file.tell()).encode())
-
-    def sync(self) -> None:
-        with self._path.open("ab") as file:
-            os.fsync(file.fileno())
+_MAX_LINE = 100_000  # The csv module raises on a longer field.
 
 
 def to_csv(
@@ -47,16 +23,38 @@ def to_csv(
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
-    """Whole rows only, so it is safe on a file that is being written. A missing file has none."""
+    """A log's rows, by lower-case column, with plain numbers. A missing file has none."""
     try:
-        text = path.read_bytes().decode("utf-8-sig", errors="replace").replace("\0", "")
+        text = to_text(path.read_bytes()).replace("\0", "")
     except FileNotFoundError:
         return []
-    lines = text.splitlines(keepends=True)
-    if lines and not lines[-1].endswith(("\n", "\r")):
-        lines.pop()
-    delimiter = max(",;\t", key=lines[0].count) if lines else ","
-    return list(csv.DictReader(lines, delimiter=delimiter, restval="", quoting=csv.QUOTE_NONE))
+    # The header is the first line that has a `step` column; a title may stand above it.
+    header = re.search(r'(?im)^(?:.*[,;\t|])?[ "]*step[ "]*[,;\t|].*', text.replace("\r", "\n"))
+    if not header:
+        return []
+    delimiter = max(",;\t|", key=header[0].count)
+    lines = text[header.start() :].splitlines()
+    # Each line is read alone, so that a stray quote cannot swallow the rows after it.
+    names, *rows = (
+        next(csv.reader([line[:_MAX_LINE]], delimiter=delimiter, skipinitialspace=True), [])
+        for line in lines
+    )
+    names = [name.strip().lower() for name in names]
+    named = [name for name in names if name]
+    cut_short = not text.endswith(("\n", "\r")) and rows and len(rows[-1]) < len(named)
+    return [
+        {name: _plain(cell, delimiter) for name, cell in zip(names, row, strict=False)}
+        for row in (rows[:-1] if cut_short else rows)
+        if any(cell.strip() for cell in row)
+    ]
+
+
+def _plain(cell: str, delimiter: str) -> str:
+    """Without marks between thousands, and with a point for the decimals."""
+    cell = re.sub(r"[\s']", "", cell).replace("\u2212", "-")
+    if delimiter == "," and re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell):
+        return cell.replace(",", "")
+    return cell.replace(".", "").replace(",", ".") if "," in cell else cell
 
 
 def _cell(value: object) -> object:

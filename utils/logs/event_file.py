@@ -27,7 +27,7 @@ class _EventFile:
     def __init__(self, path: Path) -> None:
         self._path, self._flushed_at = path, 0.0
         with self._as_os_error():
-            self._records = tf.io.TFRecordWriter(str(path.absolute()))
+            self._records = tf.io.TFRecordWriter(bytes(path.absolute()))
         self.add_event(v1.Event(wall_time=time.time(), file_version="brain.Event:2"))
 
     def get_logdir(self) -> str:
@@ -52,6 +52,6 @@ class _EventFile:
     def _as_os_error(self) -> Iterator[None]:
         try:
             yield
-        except (tf.errors.OpError, IndexError, RuntimeError) as error:
+        except (tf.errors.OpError, IndexError, RuntimeError, UnicodeError) as error:
             reason = str(error).rpartition("; ")[2].strip()
             raise OSError(errno.EIO, reason, str(self._path)) from error

@@ -1,7 +1,6 @@
 """H.264 files that browsers play, written a frame at a time."""
 
 import contextlib
-import uuid
 from collections.abc import Iterator
 from fractions import Fraction
 from pathlib import Path
@@ -29,7 +28,7 @@ class VideoWriter:
     """The file gets its real name only when it is whole."""
 
     def __init__(self, folder: Path, frames_per_second: float) -> None:
-        self._partial = folder / f".{uuid.uuid4().hex}{files.PARTIAL}"
+        self._partial = files.partial_path(folder)
         self._rate = Fraction(frames_per_second).limit_denominator(1000)
         self._container: Any = None
 

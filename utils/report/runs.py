@@ -1,6 +1,5 @@
 """What the report needs from each run folder, whether it is finished, live or broken."""
 
-import csv
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ import numpy as np
 
 from settings import Settings, UsageError
 from utils.cli import console
-from utils.logs.csv_log import read_rows
 from utils.logs.game_records import RECENT_GAMES
 from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_search import run_folders
@@ -57,7 +55,7 @@ def read_runs(
         problems: list[str] = []
         try:
             runs.append(_read_run(name, folder, explain, problems))
-        except (UsageError, OSError, csv.Error) as error:
+        except (UsageError, OSError) as error:
             problems.append(f"left out: {error}")
         notes += [(name, problem) for problem in problems]
     return runs, notes
@@ -67,7 +65,7 @@ def _read_run(name: str, folder: RunFolder, explain: Explain, problems: list[str
     utility = Utility(folder)
     settings, status = utility.read_record().settings, utility.read_status()
     recipe = explain(settings)
-    rows = read_rows(folder.log_file)
+    rows = utility.game_log(()).rows()
     games = np.array([game for row in rows if (game := _game(row))]).reshape(-1, 3)
     steps, seconds, scores = games[games[:, 0].argsort(kind="stable")].T
     state, step = status.get("state", "unknown"), status.get("step", int(steps.max(initial=0)))
@@ -87,17 +85,25 @@ def _read_run(name: str, folder: RunFolder, explain: Explain, problems: list[str
     if folder.evaluation_file.exists():
         try:
             scored = _evaluated(utility.read_evaluation())
-        except (UsageError, KeyError, TypeError, ValueError, AttributeError):
+        except (
+            UsageError,
+            OSError,
+            KeyError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+        ):
             problems.append("evaluation.json is damaged, so training games give its score")
     if scored[1] != step:
         problems.append(f"evaluated at step {scored[1]:,}, but trained to {step:,}")
     return Run(name, settings, recipe, state, step, steps, seconds, scores, *scored, _video(folder))
 
 
-def _game(row: dict[str, str]) -> list[float] | None:
+def _game(row: dict[str, Any]) -> list[float] | None:
     try:
-        values = [float(row[column].strip('"')) for column in ("step", "seconds", "score")]
-    except (KeyError, ValueError):
+        values = [float(row[column]) for column in ("step", "seconds", "score")]
+    except (KeyError, TypeError, ValueError):
         return None
     return values if all(map(math.isfinite, values)) else None
 

@@ -40,6 +40,10 @@ class RunFolder:
         return self.root / ".lock"
 
     @property
+    def lease_file(self) -> Path:
+        return self.root / ".lease"
+
+    @property
     def log_file(self) -> Path:
         return self.root / "log.csv"
 
@@ -54,6 +58,11 @@ class RunFolder:
     @property
     def evaluation_file(self) -> Path:
         return self.root / "evaluation.json"
+
+    @property
+    def records(self) -> Path:
+        """The run's own copies of the files that a person may open and save."""
+        return self.root / "records"
 
     @property
     def train_dir(self) -> Path:

@@ -1,12 +1,18 @@
 """One trainer to a run."""
 
 import contextlib
+import errno
+import os
 from collections.abc import Iterator
 
 import filelock
 
 from settings import UsageError
+from utils.cli import console
 from utils.run_folder.layout import RunFolder
+
+_LEASE_SECONDS = 20.0
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 class RunIsLocked(UsageError):
@@ -15,13 +21,12 @@ class RunIsLocked(UsageError):
 
 @contextlib.contextmanager
 def locked(folder: RunFolder) -> Iterator[None]:
-    """Makes the folder. The operating system holds the lock, so a kill releases it."""
-    lock = filelock.FileLock(folder.lock_file)
+    """Makes the folder. The lock does not outlive its process."""
     try:
         if folder.log_root:
             folder.log_root.mkdir(parents=True, exist_ok=True)
         folder.root.mkdir(parents=True, exist_ok=True)
-        lock.acquire(blocking=False)
+        lock = _acquire(folder)
     except filelock.Timeout:
         raise RunIsLocked(f"another process is already training {folder.root}") from None
     except OSError as error:
@@ -30,3 +35,25 @@ def locked(folder: RunFolder) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _acquire(folder: RunFolder) -> filelock.BaseFileLock:
+    lock: filelock.BaseFileLock = filelock.FileLock(folder.lock_file, fallback_to_soft=False)
+    try:
+        lock.acquire(blocking=False)
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        # Some network file systems have no flock. A marker file would outlive a kill, so the
+        # holder keeps renewing it, and another trainer waits to see whether it still does.
+        lock = filelock.SoftFileLease(
+            folder.lease_file, lease_duration=_LEASE_SECONDS, on_compromise=_give_way
+        )
+        lock.acquire(timeout=1.5 * _LEASE_SECONDS)
+    return lock
+
+
+def _give_way(_: object) -> None:
+    """After a long suspension another trainer may have the run, so we must not even save."""
+    console.fail("this run's lock has lapsed or been taken over; the same command continues it")
+    os._exit(1)

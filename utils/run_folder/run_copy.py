@@ -11,8 +11,9 @@ from utils.system import files
 def copy_run(source: RunFolder, target: RunFolder) -> None:
     """settings.json goes last: until then the copy is no run, and the next try copies again."""
     # This job may already have played or evaluated the run.
-    newer = [path for path in (target.evaluation_file, target.play_log_file) if path.exists()]
-    skipped = {source.settings_file, source.lock_file, *(source.root / path.name for path in newer)}
+    own = target.evaluation_file, target.play_log_file, target.records / "play.jsonl"
+    skipped = {source.root / path.relative_to(target.root) for path in own if path.exists()}
+    skipped |= {source.settings_file, source.lock_file, source.lease_file}
     for folder, _, names in os.walk(source.root, onerror=_raise):
         for path in (Path(folder, name) for name in names):
             if path in skipped or path.suffix == files.PARTIAL:

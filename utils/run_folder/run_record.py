@@ -1,7 +1,9 @@
 """settings.json and status.json."""
 
+import contextlib
 import dataclasses
 import importlib.metadata
+import json
 import platform
 import time
 import uuid
@@ -9,11 +11,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from settings import Settings, UsageError
+from settings import LEARNING_NAMES, Settings, UsageError
+from utils.run_folder import format_1
 from utils.run_folder.layout import RunFolder
 from utils.system import files
 
 FORMAT_VERSION = 1
+_OWN_COPY = "settings.saved"
 _LIBRARIES = ("tensorflow", "ale-py", "gymnasium", "numpy")
 
 
@@ -40,6 +44,7 @@ class RunRecord:
         about = {"id": self.run_id, "created": self.created, "named_by": self.named_by}
         header = {"format_version": FORMAT_VERSION, "versions": self.versions, "run": about}
         files.write_json(folder.settings_file, header | dataclasses.asdict(self.settings))
+        files.write_json(folder.records / _OWN_COPY, dataclasses.asdict(self.settings))
 
     @classmethod
     def read(cls, folder: RunFolder) -> "RunRecord":
@@ -54,30 +59,55 @@ class RunRecord:
                 f"{FORMAT_VERSION}; upgrade qarcade"
             )
         try:
-            versions, about = dict(values.pop("versions")), values.pop("run")
-            if version != FORMAT_VERSION or not about["id"].isalnum():
-                raise ValueError("bad format_version or run id")
+            versions, about = _take(values, "versions", dict), _take(values, "run", dict)
+            run_id, created = _take(about, "id", str), _take(about, "created", int | float)
+            if version != FORMAT_VERSION or not run_id.isalnum():
+                raise UsageError(
+                    f"{'id' if version == FORMAT_VERSION else 'format_version'} is wrong"
+                )
             if unknown := values.keys() - {f.name for f in dataclasses.fields(Settings)}:
                 raise UsageError(f"unknown setting {min(unknown)!r}, perhaps of a newer qarcade")
-            created = float(about["created"])
-            return cls(Settings(**values), about["named_by"], about["id"], created, versions)
+            _check_not_edited(values, folder)
+            return cls(Settings(**values), about.get("named_by"), run_id, created, versions)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise UsageError(f"{path} is damaged: {error!r}") from None
+
+
+def _take(values: dict[str, Any], key: str, kind: Any) -> Any:
+    if not isinstance(values.get(key), kind):
+        raise UsageError(f"{key} is {'of the wrong type' if key in values else 'missing'}")
+    return values.pop(key)
+
+
+def _check_not_edited(values: dict[str, Any], folder: RunFolder) -> None:
+    """A person may change a budget or a logging period, but not what makes the run what it is."""
+    try:
+        written = files.read_json(folder.records / _OWN_COPY)
+    except (FileNotFoundError, UsageError):
+        written = {}
+    for name in written or format_1.SETTING_NAMES:
+        was = f'; put back "{name}": {json.dumps(written[name])}' if written else ""
+        if name not in values:
+            raise UsageError(f"{name} is missing{was}")
+        if written and name in LEARNING_NAMES and values[name] != written[name]:
+            raise UsageError(f"{name} has been changed, which would make it another run{was}")
 
 
 def write_status(folder: RunFolder, state: str, step: int, **details: Any) -> None:
     updated = datetime.now(UTC).isoformat()
     status = {"state": state, "step": step, "updated": updated} | details
-    files.write_json(folder.status_file, status, durable=state != "running")
+    # On Windows a reader can hold the file for long. Nothing that matters lives only here.
+    with contextlib.suppress(PermissionError):
+        files.write_json(folder.status_file, status, durable=state != "running")
 
 
 def read_status(folder: RunFolder) -> dict[str, Any]:
-    """Empty where it is missing or damaged: nothing that matters lives only here."""
+    """Empty where it is missing or damaged."""
     try:
         status = files.read_json(folder.status_file)
         status["time"] = datetime.fromisoformat(status["updated"]).timestamp()
-        return status | {"step": int(status["step"]), "state": str(status["state"])}
+        counts = {"step": int(status["step"]), "saved_step": int(status.get("saved_step", 0))}
+        score = None if status.get("score") is None else float(status["score"])
+        return status | counts | {"state": str(status["state"]), "score": score}
     except (OSError, UsageError, KeyError, TypeError, ValueError, OverflowError):
         return {}

@@ -10,35 +10,49 @@ from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_record import RunRecord, read_status
 from utils.system import files
 
-_MAX_DEPTH, _MAX_LISTED = 5, 20
+_MAX_DEPTH, _MAX_LISTED = 5, 6
 
 
 def run_folders(root: Path, depth: int = _MAX_DEPTH) -> Iterator[RunFolder]:
     """Folders that hold a run or the remains of one."""
-    if (root / "settings.json").is_file() or (root / "graphVars").is_dir():
+    # os.path's tests answer False where pathlib's raise, as in a folder that we may not enter.
+    if os.path.lexists(root / "settings.json") or os.path.isdir(root / "graphVars"):
         yield RunFolder(root)
     elif depth and os.access(root, os.R_OK | os.X_OK):
         for name in files.names_in(root):
-            if not name.startswith(".") and (root / name).is_dir():
+            if not name.startswith(".") and os.path.isdir(root / name):
                 yield from run_folders(root / name, depth - 1)
+    elif depth and os.path.isdir(root):
+        console.warn(f"skipped {root}: it may not be read")
 
 
-def latest_run(roots: list[Path], matches: Callable[[str, Settings], bool]) -> RunFolder:
-    """The matching run that was active last. Of a run's copies, the one in the first root wins."""
+def latest_run(
+    roots: list[Path], matches: Callable[[str, Settings], bool], check: Callable[[RunFolder], None]
+) -> RunFolder:
+    """The matching run that was active last, passing over any for which `check` raises.
+
+    Of a run's copies, the one in the first root wins."""
     runs: dict[str, tuple[RunFolder, RunRecord]] = {}
     for root in roots:
         hidden = set(runs)
         for folder in run_folders(root):
             try:
                 record = RunRecord.read(folder)
-            except UsageError as error:
+            except (UsageError, OSError) as error:
                 console.warn(f"skipped a run: {error}")
                 continue
             if (relative := str(folder.root.relative_to(root))) not in hidden:
                 runs[relative] = folder, record
     matching = [run for run in runs.values() if matches(run[0].root.name, run[1].settings)]
-    if matching:
-        return max(matching, key=lambda run: read_status(run[0]).get("time", run[1].created))[0]
+    matching.sort(key=lambda run: read_status(run[0]).get("time", run[1].created))
+    while matching:
+        folder, _ = matching.pop()
+        try:
+            if matching:  # The last one's fault is the command's error, which its caller raises.
+                check(folder)
+            return folder
+        except (UsageError, OSError) as error:
+            console.warn(f"skipped {folder.root}: {error}")
 
     places = " or ".join(map(str, roots))
     if not runs:

@@ -39,7 +39,7 @@ if TYPE_CHECKING:
 else:
     tf, v1 = _ImportedOnUse("tensorflow"), _ImportedOnUse("tensorflow.compat.v1")
 
-__all__ = ["load_tensorflow", "tf", "v1", "without_chatter"]
+__all__ = ["device_name", "load_tensorflow", "tf", "v1", "without_chatter"]
 
 
 def load_tensorflow(onednn: bool) -> None:
@@ -57,8 +57,17 @@ def load_tensorflow(onednn: bool) -> None:
     # Lets each session size its own thread pool; otherwise the first decides for all.
     os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
     with without_chatter(), _without_keras():
-        tf.config.list_physical_devices()
+        if tf.config.list_physical_devices("GPU"):  # Its kernels would otherwise vary run to run.
+            tf.config.experimental.enable_op_determinism()
     tf.get_logger().setLevel("ERROR")
+
+
+def device_name(threads: int) -> str:
+    """Where a session's ops will run."""
+    if gpus := tf.config.list_physical_devices("GPU"):
+        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
+        return f"GPU ({name}), with deterministic ops"
+    return f"CPU, {console.count(threads, 'thread')}"
 
 
 @contextlib.contextmanager

@@ -67,6 +67,11 @@ class Head(ABC):
         """For the estimate of a run's memory."""
         return 1
 
+    @property
+    def stream_passes(self) -> int:
+        """How often `predict` runs the last layers for one example."""
+        return 1
+
 
 def mix(values: tf.Tensor, policy: tf.Tensor) -> tf.Tensor:
     """Averages [batch, actions, k] over the actions, with weights [batch, actions]."""

@@ -42,3 +42,7 @@ class ImplicitQuantileHead(QuantileHead):
     @property
     def outputs_per_action(self) -> int:
         return self.iqn_samples
+
+    @property
+    def stream_passes(self) -> int:
+        return self.iqn_samples

@@ -72,7 +72,8 @@ class SettingsText(Hook):
         # Indented, so that Markdown shows it as it is.
         text = "\n".join(f"    --{name}={show(value)}" for name, value in values.items())
         self._session = session
-        self._summary = v1.summary.text("settings", tf.constant(text, name="summary_inputs/text"))
+        encoded = tf.constant(text.encode(errors="backslashreplace"), name="summary_inputs/text")
+        self._summary = v1.summary.text("settings", encoded)
 
     def start(self, writer: v1.summary.FileWriter, position: Position) -> None:
         # A resume tells TensorBoard that new events begin after the checkpoint's step.

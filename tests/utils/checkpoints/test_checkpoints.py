@@ -8,7 +8,7 @@ import shutil
 import numpy as np
 import pytest
 
-from tests.helpers import CARTPOLE, assert_same_run, finish, read_csv, snapshot, start
+from tests.helpers import CARTPOLE, assert_same_run, finish, read_csv, read_json, snapshot, start
 from utils.checkpoints import packing, play_checkpoints
 from utils.checkpoints.play_checkpoints import PlayCheckpoints
 from utils.checkpoints.train_checkpoints import Checkpoint, TrainCheckpoints
@@ -37,6 +37,16 @@ def test_any_damage_to_the_newest_checkpoint_falls_back_to_the_one_before(cli, t
             path.write_bytes(original)
     flip_a_bit(checkpoints(run)[-1] / "state.zst")
     assert "falling back to step 200" in cli.ok(RUN, "--steps=600").err
+    assert_same_run(straight, run)
+
+
+@pytest.mark.parametrize("flag", ["", "--reset_replay"])
+def test_a_damaged_replay_tail_falls_back_to_the_checkpoint_before(cli, flag):
+    straight = cli.train(RUN, "--steps=600 --run_name=straight")
+    run = cli.train(RUN, "--steps=400")
+    (tail,) = read_json(checkpoints(run)[-1] / "manifest.json")["chunks"]
+    os.truncate(next(run.glob(f"graphVars/train/replay/{tail}-*")), 20)
+    assert "falling back to step 200" in cli.ok(RUN, "--steps=600", flag).err
     assert_same_run(straight, run)
 
 
@@ -147,6 +157,13 @@ def test_play_weights_keep_the_last_ten_one_every_two_hours_and_the_best(tmp_pat
 
 def test_packing_keeps_types_and_cannot_carry_objects():
     value = {1: (np.float32(0.1), [None, 2**100, -0.1]), "a": np.eye(2, dtype=">i2"), (): {}}
+    value |= {"empty": [np.str_(""), np.bytes_(b""), np.zeros((0, 2))], "last": np.int8(3)}
     assert repr(packing.unpack(packing.pack(value))) == repr(value)
     with pytest.raises(ValueError, match="OBJECT"):
         packing.unpack(packing.pack(np.array([print])))
+
+
+def test_a_long_list_of_numpy_scalars_is_packed():
+    """If each item's offset were summed afresh, this would take many minutes."""
+    value = list(np.arange(100_000))
+    assert packing.unpack(packing.pack(value)) == value

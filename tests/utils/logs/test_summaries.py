@@ -24,8 +24,8 @@ def lose_the_last_save(cli):
     cli.ok(*flags, "--steps=900")
     shutil.rmtree(run / "graphVars")
     (run / "kept").rename(run / "graphVars")
-    with (run / "log.csv").open("a") as log:
-        log.write("9")
+    with (run / "records/log.jsonl").open("a") as log:
+        log.write('{"step":9')
     return run
 
 

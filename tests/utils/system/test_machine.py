@@ -22,4 +22,8 @@ def test_a_containers_limits_count(cli, tmp_path, monkeypatch, own, limits):
     monkeypatch.setattr(machine, "OWN_CGROUPS", tmp_path / "own")
     assert machine.cpu_count() == 1
     line = cli.refused("--preset=nature")
-    assert "needs 7.8 GB" in line and "0.8 GB is available" in line and "--replay_size" in line
+    assert (
+        "7.1 GB of it for the replay" in line
+        and "0.8 GB is available" in line
+        and "--replay_size" in line
+    )
