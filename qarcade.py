@@ -1,7 +1,9 @@
 """The `qarcade` command and the Python API. docs/python.md describes both."""
 
+import json
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 try:
     import agent  # noqa: F401
+    from agent.training.callbacks import Callback
     from main import main
     from settings import RunError, Settings, UsageError
-    from utils.run_folder.layout import PRETRAINED, RunFolder
+    from utils.run_folder.layout import PRETRAINED, RunFolder, user_path
 finally:
     del sys.path[0]
 
@@ -22,22 +25,24 @@ if TYPE_CHECKING:
     from utils.utility import Utility
 
 __all__ = [
-    "PRETRAINED", "RunError", "RunFolder", "Settings", "UsageError", "Utility", "evaluate",
-    "load_policy", "main", "train",
+    "PRETRAINED", "Callback", "RunError", "RunFolder", "Settings", "UsageError", "Utility",
+    "curves", "evaluate", "export", "load_policy", "main", "play", "report", "train",
 ]  # fmt: skip
+_Path = str | os.PathLike[str]
 
 
-def train(**flags: Any) -> Path:
+def train(callbacks: Sequence[Callback] = (), **flags: Any) -> Path:
     """Trains or continues the run that these flags name, and returns its folder."""
     from agent.runs import launch
 
-    result = launch.train(_command(flags))
+    listed = callbacks if isinstance(callbacks, Sequence) else [callbacks]
+    result = launch.train(_command(flags), callbacks=listed)
     if result.signal:
         raise KeyboardInterrupt
     return result.folder.root
 
 
-def evaluate(run_dir: str | os.PathLike[str], **flags: Any) -> dict[str, Any]:
+def evaluate(run_dir: _Path, **flags: Any) -> dict[str, Any]:
     """Evaluates a run, writes its evaluation.json and returns the same."""
     from agent.evaluation.scoring import score
     from agent.runs.finding import find_agent
@@ -46,11 +51,44 @@ def evaluate(run_dir: str | os.PathLike[str], **flags: Any) -> dict[str, Any]:
     return score(find_agent(command), command.options.out)
 
 
-def load_policy(run_dir: str | os.PathLike[str], checkpoint: str | int = "latest") -> "Policy":
+def load_policy(run_dir: _Path, checkpoint: str | int = "latest", **flags: Any) -> "Policy":
     from agent.evaluation.policy import Policy
     from agent.runs.finding import find_agent
 
-    return Policy(find_agent(_command({"run_dir": run_dir, "checkpoint": str(checkpoint)})))
+    return Policy(find_agent(_command(flags | {"run_dir": run_dir, "checkpoint": str(checkpoint)})))
+
+
+def play(run_dir: _Path, **flags: Any) -> list[dict[str, Any]]:
+    """Records games. Returns each one's score, length and files."""
+    from agent.modes import play as mode
+
+    return mode.play(_command(flags | {"run_dir": run_dir, "mode": "play"}))
+
+
+def export(run_dir: _Path, out: _Path = "", **flags: Any) -> Path:
+    """Writes a SavedModel, or an ONNX file if `out` ends so, and returns its path."""
+    from agent.modes.export import write_export
+
+    return write_export(_command(flags | {"run_dir": run_dir, "out": out, "mode": "export"}))
+
+
+def report(data_dir: _Path = "./data", **flags: Any) -> Path:
+    """Writes the page on the runs under `data_dir`, and returns its path."""
+    from agent.runs.reporting import report_on_selected
+
+    return report_on_selected(_command(flags | {"data_dir": data_dir, "mode": "report"}))
+
+
+def curves(run_dir: _Path) -> dict[str, dict[str, list[Any]]]:
+    """The columns of the run's `games` and `evaluations`. None stands where a row has no value."""
+    from utils.utility import Utility
+
+    utility = Utility(RunFolder(user_path(os.fspath(run_dir))))
+    utility.read_record()  # Refuses a folder that is no run.
+    return {
+        "games": utility.game_log(()).columns(),
+        "evaluations": utility.evaluation_log(()).columns(),
+    }
 
 
 def __getattr__(name: str) -> Any:
@@ -62,8 +100,22 @@ def __getattr__(name: str) -> Any:
 
 
 def _command(flags: dict[str, Any]) -> "Command":
+    from agent.envs.making import register_factory
     from agent.runs.command import Command
 
+    if callable(flags.get("env")):
+        flags = flags | {"env": register_factory(flags["env"])}
+    if isinstance(flags.get("env_kwargs"), dict):
+        try:
+            flags = flags | {"env_kwargs": json.dumps(flags["env_kwargs"])}
+        except TypeError as error:
+            raise UsageError(f"env_kwargs: {error}; pass env= a function instead") from None
+    for name in ("wrappers", "info_keys"):
+        if isinstance(flags.get(name), list | tuple):
+            words = [
+                f"{x.__module__}:{x.__name__}" if isinstance(x, type) else x for x in flags[name]
+            ]
+            flags = flags | {name: ",".join(map(str, words))}
     return Command.parse(
         {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in flags.items()}
     )

@@ -85,6 +85,13 @@ class Variant:
 class Game:
     """Game rules"""
 
+    env_kwargs: str = setting("", "A JSON object of arguments for gymnasium.make")
+    wrappers: str = setting(
+        "", "Wrappers, innermost first, such as 'module:Class TimeLimit{\"max_episode_steps\":9}'"
+    )
+    game_mode: int | None = setting(None, "Atari game variation; auto is the usual", "", (0, 255))
+    difficulty: int | None = setting(None, "Atari difficulty; auto is the usual", "", (0, 255))
+    action_masks: bool = setting(False, "Obey the env's action masks; new runs do if it has any")
     frame_skip: int | None = setting(
         None, "Atari frames per agent step; 0 draws 2 to 4; auto follows the id", "frames", (0, 60)
     )
@@ -96,12 +103,18 @@ class Game:
     full_action_space: bool = setting(False, "Offer all of the joystick's actions")
     life_terminal: bool = setting(False, "Learning sees a lost life as a terminal")
     reward_clip: float = setting(1.0, "Clip rewards to this size for learning; 0 is off")
+    scale_rewards: bool = setting(False, "Learn in a power of ten near the largest reward so far")
 
 
 @dataclass(frozen=True)
 class Frames:
     """Preprocessing"""
 
+    observation: str = setting(
+        "by_shape", "How to read an array; new runs have auto, and by_shape is for older ones",
+        choices=("auto", "picture", "grid", "vector", "by_shape"),
+    )  # fmt: skip
+    normalize: bool = setting(False, "Scale vectors and grids by their running mean and deviation")
     frame_size: int = setting(84, "Side of the resized image; 0 keeps it", "pixels", (0, 512))
     frame_stack: int = setting(4, "Observations in one state, oldest first", "frames", (1, 32))
     crop: str = setting("", "Part of the image kept before resizing: top:bottom,left:right")
@@ -265,6 +278,7 @@ class Logging:
 
     log_freq: int = setting(1000, "Period of the epsilon, loss and Q curves", STEPS)
     log_console: bool = setting(True, "Show progress on the console")
+    info_keys: str = setting("is_success", "Numbers to log from a game's last `info`, by commas")
     save_model_freq: int = setting(0, "Save, play weights included, every", GAMES)
     checkpoint_steps: int = setting(0, "Save every", STEPS)
     checkpoint_seconds: float = setting(100.0, "Save at least every", "seconds")

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.envs import ids
-from agent.runs.presets import apply_preset
+from agent.runs.presets import Traits, apply_preset
 from agent.training.hooks.game_log import COLUMNS
 from benchmarks.common import record, run
 from utils.logs.csv_log import to_csv
@@ -28,7 +28,7 @@ def main() -> None:
         for game, n_step, seed in grid:
             folder = RunFolder(Path(root, game, f"{n_step}-{seed}"))
             settings = apply_preset(
-                {"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed}, vectors=False
+                {"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed}, Traits()
             )
             RunRecord(settings).write(folder)
             write_status(folder, "finished", 500 * GAMES)

@@ -7,6 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -45,7 +46,7 @@ def clip(run: RunFolder) -> None:
     state, _ = env.reset(seed=0)
     for _ in range(CLIP_STEPS):
         state = env.step(policy(state))[0]
-        gif.add(enlarge(env.render(), 420))
+        gif.add(enlarge(np.asarray(env.render()), 420))
     (IMAGES / "pong.gif").unlink(missing_ok=True)
     gif.finish("pong")
 

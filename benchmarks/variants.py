@@ -46,7 +46,9 @@ TUNED: dict[tuple[str, str], dict[str, Any]] = {
 
 def trial(variant: str, env: str, seed: int) -> tuple[float, int]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        flags = dict(env=env, seed=seed, target_score=STOP_AT[env], eval_episodes=10, video_freq=0)
+        flags: dict[str, Any] = dict(
+            env=env, seed=seed, target_score=STOP_AT[env], eval_episodes=10, video_freq=0
+        )
         tuned = TUNED.get((variant, env), {})
         run = qarcade.train(run_dir=folder, **flags, **VARIANTS[variant], **tuned)
         evaluation = qarcade.evaluate(run, checkpoint="best", eval_seed=1000)

@@ -12,7 +12,7 @@ import numpy as np
 import main
 from agent.runs import rules
 from agent.runs.command import Command
-from agent.runs.presets import apply_preset
+from agent.runs.presets import Traits, apply_preset
 from utils.checkpoints.play_checkpoints import PlayCheckpoints
 from utils.checkpoints.saver import read_tensors
 from utils.checkpoints.train_checkpoints import TrainCheckpoints
@@ -157,6 +157,8 @@ def video_frames(path):
 
 def resolve(flags, vectors=False):
     """A new run's settings, short of those that come from the env and the machine."""
-    settings = apply_preset(Command.parse(flags).flags, vectors)
+    settings = apply_preset(
+        Command.parse(flags).flags, Traits("vector", False) if vectors else Traits()
+    )
     rules.check(settings)
     return settings

@@ -7,6 +7,7 @@ from agent.algorithms import algorithm_of
 from agent.algorithms.base import Parts
 from agent.networks.model import Model
 from agent.networks.session import make_session
+from agent.states import Layout, Part
 from settings import Settings
 from utils.checkpoints.saver import assign
 
@@ -26,9 +27,11 @@ class Rig:
             Settings(**SMALL | dict(replay_size=100) | settings),
             np.random.default_rng(0),
         )
+        depth = shape[-1] // self.settings.frame_stack
+        frame = Part((*shape[:-1], depth), "uint8" if len(shape) == 3 else "float32")
         self.session = make_session(1)
         with self.session.graph.as_default():
-            self.model = model = Model(self.settings, shape, ACTIONS)
+            self.model = model = Model(self.settings, Layout(frame), ACTIONS)
             parts = Parts(self.session, model, None, store, None, np.random.default_rng(0))
             self.algorithm = algorithm_of(self.settings)(self.settings, parts)
             self.objective = model.objective
@@ -54,6 +57,6 @@ class Rig:
         return {name: x.astype(float) for name, x in self.session.run(self.variables).items()}
 
     def run(self, fetches, seed=NOISE_SEED):
-        feed = {fed: self.batch[name] for name, fed in self.model.batch.items()}
+        feed = self.model.feed(self.batch)
         feed |= {self.model.noise_seed: seed, self.model.learning_rate: 0.01}
         return self.session.run(fetches, feed)

@@ -1,6 +1,8 @@
 import re
 
 import gymnasium as gym
+import nbclient
+import nbformat
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
@@ -12,6 +14,7 @@ from tests.helpers import (
     read_json,
     snapshot,
 )
+from tests.odd_envs import Sign
 
 
 @pytest.mark.slow
@@ -49,3 +52,78 @@ def test_the_shipped_agent_wins_and_writes_only_to_the_data_folder(cli):
     qarcade.evaluate(qarcade.PRETRAINED, data_dir=cli.data_dir, episodes=1, eval_max_frames=40)
     assert read_json(cli.data_dir / "pretrained/evaluation.json")["episodes"] == 1
     assert snapshot(qarcade.PRETRAINED) == before
+
+
+class Listener(qarcade.Callback):
+    def __init__(self, stop_at=None):
+        self.stop_at, self.games, self.evaluations, self.metrics = stop_at, [], [], []
+
+    def on_game(self, game):
+        self.games.append(game)
+        return len(self.games) == self.stop_at
+
+    def on_evaluation(self, evaluation):
+        self.evaluations.append(evaluation)
+
+    def on_metrics(self, metrics):
+        self.metrics.append(metrics)
+
+
+SHORT = dict(num_envs=2, steps=60, eval_freq=30, log_freq=20, video_freq=0, onednn=False)
+
+
+def test_callbacks_hear_everything_and_can_stop_the_run(tmp_path):
+    stopping, listening = Listener(stop_at=4), Listener()
+    run = qarcade.train(env=Sign, data_dir=tmp_path, callbacks=[stopping], **SHORT)
+    assert read_json(run / "status.json").items() >= {"state": "paused", "saved_step": 20}.items()
+    assert qarcade.train(env=Sign, data_dir=tmp_path, callbacks=[listening], **SHORT) == run
+    curves, games = qarcade.curves(run), stopping.games + listening.games
+    assert curves["games"]["score"] == [game["score"] for game in games] and len(games) == 12
+    assert curves["games"]["is_success"] == [game["score"] == 5 for game in games]
+    assert (
+        curves["evaluations"]["step"] == [row["step"] for row in listening.evaluations] == [30, 60]
+    )
+    assert [(m["step"], m["epsilon"]) for m in listening.metrics] == [(40, 1), (60, 1)]
+    assert [game["length"] for game in qarcade.play(run, episodes=2)] == [5, 5]
+    assert "python/Sign-v0" in qarcade.report(tmp_path).read_text()
+
+
+def test_a_callbacks_error_is_raised_after_a_save(tmp_path):
+    failing = Listener()
+    failing.on_game = lambda game: 1 / 0
+    with pytest.raises(ZeroDivisionError):
+        qarcade.train(env=Sign, run_dir=tmp_path, callbacks=[failing], **SHORT)
+    assert read_json(tmp_path / "status.json")["saved_step"] == 10
+
+
+def test_a_factory_with_other_values_is_another_env(tmp_path):
+    def factory(swap):
+        return lambda: Sign(swap)
+
+    qarcade.train(env=factory(False), run_dir=tmp_path, **SHORT)
+    with pytest.raises(qarcade.UsageError, match="trained on another"):
+        qarcade.train(env=factory(True), run_dir=tmp_path, **SHORT)
+
+
+NOTEBOOK = """
+import gymnasium as gym, qarcade
+from gymnasium.envs.classic_control import CartPoleEnv
+
+class Mine(CartPoleEnv):
+    pass
+
+gym.register("Mine-v0", Mine, max_episode_steps=3)
+for env in ("Mine-v0", lambda: gym.make("Mine-v0")):
+    run = qarcade.train(env=env, steps=12, num_envs=2, env_workers=1, video_freq=0)
+    assert qarcade.curves(run)["games"]["length"] == [3] * 4
+    assert qarcade.evaluate(run, episodes=1)["mean"] == 3
+"""
+
+
+@pytest.mark.slow
+def test_a_notebooks_own_env_trains_with_workers(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(NOTEBOOK)])
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=200)
+    shown = "".join(output.get("text", "") for output in notebook.cells[0].outputs)
+    assert shown.count("Finished at step 12") == 2

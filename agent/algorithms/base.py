@@ -127,11 +127,11 @@ class Algorithm(ABC):
         with tf.name_scope("explore"):
             states = model.inputs.placeholder("states")
             q = network(model.inputs(states), model.noise).q
-        run = self.session.make_callable(q, [states, model.noise_seed])
+        run = self.session.make_callable(q, [*states.parts.values(), model.noise_seed])
 
         def q_values(batch: np.ndarray) -> np.ndarray:
             seed = self.explorer.noise_seed()
-            return run_padded(lambda x: run(x, seed), batch)
+            return run_padded(lambda x: run(*states.feed(x).values(), seed), batch)
 
         return q_values
 

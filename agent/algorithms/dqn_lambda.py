@@ -95,7 +95,7 @@ class DQNLambda(Algorithm):
         # A step's next state is the next step's state, and is valued only once.
         ends = np.array([self.store.previous(blocks.rows), blocks.rows])
         rows, indices = np.unique(ends, return_inverse=True)
-        feed = {self._states: self.store.states(rows)}
+        feed = self._states.feed(self.store.states(rows))
         feed[self.model.noise_seed] = np.asarray(seeds.noise_seed(self.rng))
         before, after = indices.reshape(ends.shape)
         self._valuation = _Valuation(blocks, before, after, feed)

@@ -51,7 +51,7 @@ class Updater:
     def update(self, batch: Batch, now: Now) -> np.ndarray:
         """One gradient step. Returns each example's error, which is its new priority."""
         model, number = self._model, self.totals.updates + 1
-        feed = {placeholder: getattr(batch, name) for name, placeholder in model.batch.items()}
+        feed = model.feed(vars(batch))
         feed[model.learning_rate] = now.learning_rate
         feed[model.noise_seed] = seeds.noise_seed(self._rng)
 

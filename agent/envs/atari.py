@@ -9,6 +9,8 @@ from ale_py import Action, ALEInterface, ALEState, roms
 from agent.envs.base import CannotRestore, EnvSettings, EnvSpec, Step
 from agent.envs.ids import RANDOM_SKIP, EnvId
 from agent.envs.preprocessing import Preprocessor
+from agent.states import Layout, Part
+from settings import UsageError
 
 _FRAMES_PER_SECOND = 60
 _NOOP = Action.NOOP.value
@@ -35,6 +37,16 @@ class AtariEnv:
         ale.setInt("random_seed", 1)
         ale.setInt("max_num_frames_per_episode", settings.max_frames)
         ale.loadROM(str(roms.get_rom_path(env_id.rom)))
+        for flag, value, offered, choose in (
+            ("game_mode", settings.game_mode, ale.getAvailableModes(), ale.setMode),
+            ("difficulty", settings.difficulty, ale.getAvailableDifficulties(), ale.setDifficulty),
+        ):
+            if value is not None:
+                if value not in offered:
+                    listed = ", ".join(map(str, offered))
+                    raise UsageError(f"--{flag}={value} is not one of {env_id.rom}'s: {listed}")
+                choose(value)
+                ale.reset_game()
         self._power_on = self._before_reset = ale.cloneState(include_rng=True)
         self._joystick = bytearray()
         self._rng = np.random.default_rng(0)
@@ -46,8 +58,9 @@ class AtariEnv:
         self._grab = ale.getScreenGrayscale if grey else ale.getScreenRGB
         self._screens = np.zeros((2, *ale.getScreenDims(), *(() if grey else (3,))), np.uint8)
         self._preprocess = Preprocessor(settings, self._screens.shape[1:])
+        ram = Part((ale.getRAMSize(),), quantities=(True,) * ale.getRAMSize())
         self.spec = EnvSpec(
-            frame_shape=(ale.getRAMSize(),) if self._ram else self._preprocess.frame_shape,
+            layout=Layout(ram if self._ram else Part(self._preprocess.frame_shape, "uint8")),
             action_names=tuple(action.name for action in actions),
             steps_per_second=_FRAMES_PER_SECOND / (self._skip or 3),
         )

@@ -1,11 +1,16 @@
 """What every game offers, whatever runs it."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
-from settings import Frames, Game, Settings
+from agent.states import Layout
+from settings import Frames, Game, RunError, Settings
+
+if TYPE_CHECKING:
+    from agent.envs.actions import Actions
+    from agent.envs.observations import Observer
 
 
 @dataclass(frozen=True)
@@ -13,28 +18,37 @@ class EnvSettings(Frames, Game):
     """All that an env depends on."""
 
     env: str = Settings.env
+    info_keys: str = Settings.info_keys
+
+    @property
+    def info_names(self) -> list[str]:
+        return self.info_keys.replace(",", " ").split()
 
 
 @dataclass(frozen=True)
 class EnvSpec:
-    frame_shape: tuple[int, ...]  # (height, width, channels) or (features,)
+    layout: Layout
     action_names: tuple[str, ...]
     steps_per_second: float
+    # Outside Atari: the translations to and from the env's own spaces, and how it was made.
+    observer: "Observer | None" = field(default=None, compare=False)
+    actions: "Actions | None" = field(default=None, compare=False)
+    made_with: dict[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def is_image(self) -> bool:
-        return len(self.frame_shape) == 3
-
-    @property
-    def frame_dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.uint8 if self.is_image else np.float32)
+        return self.layout.kind == "picture"
 
     @property
     def num_actions(self) -> int:
         return len(self.action_names)
 
     def state_shape(self, frame_stack: int) -> tuple[int, ...]:
-        return (*self.frame_shape[:-1], self.frame_shape[-1] * frame_stack)
+        """Of the picture, grid or vector, without any part beside it."""
+        return self.layout.frames.stacked(frame_stack).shape
+
+    def own_action(self, index: int) -> Any:
+        return self.actions.values[index] if self.actions else index
 
 
 class Step(NamedTuple):
@@ -43,10 +57,20 @@ class Step(NamedTuple):
     terminated: bool
     truncated: bool
     life_lost: bool = False
+    info: Any = np.nan  # At a game's end, the values of --info_keys; NaN for those it lacks.
 
 
 class CannotRestore(Exception):
     """A game cannot be put back mid-play; the message says why."""
+
+
+class EnvFault(RunError):
+    """The user's env has raised an error, or broken Gymnasium's rules."""
+
+
+def named_info(names: list[str], values: Any) -> dict[str, float]:
+    pairs = zip(names, np.broadcast_to(values, len(names)).tolist(), strict=True)
+    return {name: value for name, value in pairs if np.isfinite(value)}
 
 
 class Env(Protocol):

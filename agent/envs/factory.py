@@ -1,11 +1,14 @@
 """Makes the game that a run's settings name."""
 
+import contextlib
 import functools
+from collections.abc import Iterator
 
 from agent.envs import ids
 from agent.envs.atari import AtariEnv
-from agent.envs.base import Env, EnvSettings, EnvSpec
+from agent.envs.base import Env, EnvFault, EnvSettings, EnvSpec
 from agent.envs.generic import GenericEnv
+from settings import UsageError
 
 
 def make_env(settings: EnvSettings) -> Env:
@@ -18,10 +21,26 @@ def env_spec(settings: EnvSettings) -> EnvSpec:
     return _remembered_spec(settings) if ids.rom_of(settings.env) else _spec(settings)
 
 
+def has_masks(settings: EnvSettings) -> bool:
+    env_id = ids.parse(settings.env)
+    if env_id.rom:
+        return False
+    with contextlib.closing(GenericEnv(env_id, settings)) as env, _as_usage_error():
+        return env.has_masks()
+
+
 def _spec(settings: EnvSettings) -> EnvSpec:
-    env = make_env(settings)
-    env.close()
-    return env.spec
+    with contextlib.closing(make_env(settings)) as env, _as_usage_error():
+        env.reset()  # So that an env which cannot even start is refused before a run is made.
+        return env.spec
+
+
+@contextlib.contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except EnvFault as fault:
+        raise UsageError(str(fault)) from fault
 
 
 _remembered_spec = functools.cache(_spec)

@@ -1,19 +1,30 @@
 """Any Gymnasium environment with discrete actions."""
 
+import contextlib
+import copy
+import inspect
 import os
 import sys
 import warnings
-from typing import Any, cast
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
 
-from agent.envs import snapshot
-from agent.envs.base import EnvSettings, EnvSpec, Step
+from agent.envs import making, snapshot
+from agent.envs.actions import Actions
+from agent.envs.base import EnvFault, EnvSettings, EnvSpec, Step
+from agent.envs.faults import explain, place_of
 from agent.envs.ids import EnvId
-from agent.envs.preprocessing import Preprocessor
+from agent.envs.observations import Observer
 from settings import RunError, UsageError
+
+_OLD_API = (
+    "it has Gym's old API: reset must take seed and options and return (observation, info), and "
+    "step must return (observation, reward, terminated, truncated, info); change it, or wrap it in "
+    "shimmy.GymV21CompatibilityV0"
+)
 
 # Gymnasium draws with pygame, which would greet, look for a sound card and take over signals.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -25,52 +36,63 @@ if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_D
 
 class GenericEnv:
     def __init__(self, env_id: EnvId, settings: EnvSettings) -> None:
-        self._name = env_id.canonical
-        self._env = env = _make(env_id.canonical.split(":")[-1])
-        self._max_steps = settings.max_frames
+        self._name = name = env_id.canonical
+        try:
+            self._env = env = making.make(name, settings.env_kwargs, settings.wrappers)
+            spaces = env.action_space, env.observation_space
+        except UsageError:
+            raise
+        except Exception as error:
+            raise UsageError(f"--env: cannot make {name}: {explain(error)}") from error
+        self._max_steps, self._info_names = settings.max_frames, settings.info_names
         self._steps = 0
         self._next_seed: int | None = None
-        self._picture: np.ndarray | None = None
 
-        if not isinstance(env.action_space, spaces.Discrete):
-            raise UsageError(f"only discrete actions work; {self._name} has {env.action_space}")
-        self._first_action = int(env.action_space.start)
-        self._space = cast(Any, env.observation_space)
-        self._preprocess = None
-        if _is_image(self._space):
-            self._preprocess = Preprocessor(settings, self._as_image(self._space.low).shape)
-        elif not self._space.is_np_flattenable:
-            raise UsageError(f"only vectors and images work; {self._name} observes {self._space}")
+        self._actions = Actions(spaces[0], name)
+        count = len(self._actions.values)
+        self._observe = Observer(spaces[1], settings, mask_size=count * settings.action_masks)
         self.spec = EnvSpec(
-            self._preprocess.frame_shape if self._preprocess else (spaces.flatdim(self._space),),
-            _action_names(env, int(env.action_space.n)),
+            self._observe.layout,
+            _action_names(env, self._actions),
             env.metadata.get("render_fps") or 15,
+            self._observe,
+            self._actions,
+            making.made_with(env, name),
         )
 
     def seed(self, seed: np.random.SeedSequence) -> None:
         self._next_seed = int(seed.generate_state(1)[0])
 
     def reset(self) -> np.ndarray:
-        observation, _ = self._env.reset(seed=self._next_seed)
-        self._next_seed, self._steps = None, 0
-        return self._frame(observation)
+        self._steps = 0
+        with self._blaming("reset"):
+            observation, info = self._reset()
+            return self._frame(observation, info, over=False)
+
+    def has_masks(self) -> bool:
+        with self._blaming("reset"):
+            return self._mask(*self._reset()) is not None
 
     def step(self, action: int) -> Step:
-        observation, reward, terminated, truncated, _ = self._env.step(self._first_action + action)
         self._steps += 1
-        if not np.isfinite(float(reward)):
-            raise RunError(f"{self._name} gave a reward of {reward}")
-        truncated = (truncated or self._steps >= self._max_steps) and not terminated
-        return Step(self._frame(observation), float(reward), bool(terminated), bool(truncated))
+        with self._blaming("step"):
+            result = _call(self._env.step, copy.copy(self._actions.values[action]))
+            if not isinstance(result, tuple | list) or len(result) != 5:
+                raise ValueError(_OLD_API)
+            observation, reward, terminated, truncated, info = result
+            if np.size(reward) != 1 or not np.isfinite(reward := np.asarray(reward, float).item()):
+                raise ValueError(f"it gave a reward of {result[1]}")
+            truncated = (truncated or self._steps >= self._max_steps) and not terminated
+            frame = self._frame(observation, info, over=terminated or truncated)
+            step = Step(frame, reward, bool(terminated), bool(truncated))
+            return step._replace(info=self._numbers(info)) if terminated or truncated else step
 
     def screen(self) -> np.ndarray | None:
         if self._env.render_mode == "rgb_array":
             return self._render()
-        if self._picture is None:
-            return None
-        if self._picture.shape[2] == 3:
-            return self._picture
-        return np.repeat(self._picture.max(axis=2, keepdims=True), 3, axis=2)
+        if (picture := self._observe.picture) is None or picture.shape[2] == 3:
+            return picture
+        return np.repeat(picture.max(axis=2, keepdims=True), 3, axis=2)
 
     def get_state(self) -> dict[str, Any]:
         return {"steps": self._steps, "layers": snapshot.capture(self._env)}
@@ -88,48 +110,80 @@ class GenericEnv:
                 warnings.simplefilter("ignore")
                 picture: Any = self._env.render()
         except Exception as error:
-            raise RunError(f"{self._name} cannot be drawn: {error!r}") from error
+            raise RunError(f"{self._name} cannot be drawn: {explain(error)}") from error
         if picture is not None and np.shape(picture)[2:] not in ((3,), (4,)):
             raise RunError(f"{self._name} drew a shape of {np.shape(picture)}, not an RGB picture")
         return None if picture is None else np.asarray(picture, np.uint8)[..., :3].copy()
 
-    def _frame(self, observation: Any) -> np.ndarray:
-        if not self._preprocess:
-            return np.array(spaces.flatten(self._space, observation), np.float32)
-        self._picture = self._as_image(observation)
-        return self._preprocess(self._picture)
+    def _reset(self) -> tuple[Any, Any]:
+        seed, self._next_seed = self._next_seed, None
+        try:
+            inspect.signature(self._env.unwrapped.reset).bind_partial(seed=seed)
+        except TypeError:
+            raise ValueError(_OLD_API) from None
+        result = _call(self._env.reset, seed=seed)
+        if not isinstance(result, tuple | list) or len(result) != 2 or not _is_info(result[1]):
+            raise ValueError(_OLD_API)
+        return result[0], result[1]
 
-    def _as_image(self, observation: Any) -> np.ndarray:
-        image = np.asarray(observation)
-        low, high = float(self._space.low.min()), float(self._space.high.max())
-        if (low, high) != (0, 255):
-            image = np.rint((image - low) * (255 / (high - low))).clip(0, 255)
-        if image.ndim == 3 and image.shape[0] <= 4 < image.shape[2]:
-            image = np.moveaxis(image, 0, -1)
-        return np.ascontiguousarray(np.atleast_3d(image), np.uint8)
+    def _frame(self, observation: Any, info: Any, over: bool) -> np.ndarray:
+        if not self.spec.layout.mask or (mask := self._mask(observation, info)) is None:
+            return self._observe(observation)
+        legal = self._actions.legal(mask)
+        if not legal.any() and not over:
+            raise ValueError("its action mask allows no action, but the game is not over")
+        return self._observe(observation, legal if legal.any() else None)
+
+    def _mask(self, observation: Any, info: Any) -> Any:
+        mask = mask_in(info, observation)
+        if mask is None and self._env.has_wrapper_attr("action_masks"):
+            return _call(self._env.get_wrapper_attr("action_masks"))
+        return mask
+
+    def _numbers(self, info: Any) -> np.ndarray:
+        values = [np.asarray((info or {}).get(name)) for name in self._info_names]
+        return np.array(
+            [x.item() if x.size == 1 and x.dtype.kind in "biuf" else np.nan for x in values], float
+        )
+
+    @contextlib.contextmanager
+    def _blaming(self, method: str) -> Iterator[None]:
+        try:
+            yield
+        except _Raised as raised:
+            raise self._fault(method, explain(raised.args[0])) from raised.args[0]
+        except (ValueError, TypeError, IndexError) as error:  # Our checks of what it returned.
+            place = place_of(getattr(self._env.unwrapped, method))
+            raise self._fault(method, f"{error}{place}") from None
+
+    def _fault(self, method: str, cause: str) -> EnvFault:
+        when = f"step {self._steps:,} of a game" if method == "step" else "reset"
+        return EnvFault(f"{self._name} failed in {when}: {cause}")
 
 
-def _make(name: str) -> gym.Env[Any, Any]:
+class _Raised(Exception):
+    """Holds an error from inside the env."""
+
+
+def mask_in(*holders: Any) -> Any:
+    """The first "action_mask" among an info and an observation, if they are dicts."""
+    masks = (holder.get("action_mask") for holder in holders if isinstance(holder, Mapping))
+    return next((mask for mask in masks if mask is not None), None)
+
+
+def _call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            env = gym.make(name, disable_env_checker=True)
-            if "rgb_array" not in env.metadata.get("render_modes", ()):
-                return env
-            env.close()
-            return gym.make(name, disable_env_checker=True, render_mode="rgb_array")
+        return method(*args, **kwargs)
     except Exception as error:
-        raise UsageError(f"--env: cannot make {name}: {error}") from error
+        if "values to unpack (expected 5, got 4)" in str(error):  # As one of its wrappers finds it.
+            raise ValueError(_OLD_API) from None
+        raise _Raised(error) from None
 
 
-def _is_image(space: Any) -> bool:
-    if not isinstance(space, spaces.Box) or not space.is_bounded():
-        return False
-    if len(space.shape) == 2:  # A small table of numbers is a vector.
-        return bool(space.dtype == np.uint8 or min(space.shape) >= 8)
-    return len(space.shape) == 3
+def _is_info(value: Any) -> bool:
+    return value is None or isinstance(value, Mapping)
 
 
-def _action_names(env: gym.Env[Any, Any], count: int) -> tuple[str, ...]:
-    meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
-    return tuple(map(str, meanings if len(meanings) == count else range(count)))
+def _action_names(env: gym.Env[Any, Any], actions: Actions) -> tuple[str, ...]:
+    meanings: list[Any] = getattr(env.unwrapped, "get_action_meanings", list)()
+    return tuple(map(str, meanings if len(meanings) == len(actions.values) else actions.values))

@@ -11,18 +11,19 @@ from settings import RunError
 Screen = np.ndarray | Exception | None
 
 
-def step_record(spec: EnvSpec) -> np.dtype[Any]:
+def step_record(spec: EnvSpec, info_count: int) -> np.dtype[Any]:
     """One env's step: the fields of `Step`, then the next game's first frame if it ended."""
-    frame = spec.frame_dtype, spec.frame_shape
+    frame = spec.layout.dtype, spec.layout.shape
     flags = [(name, np.bool_) for name in ("terminated", "truncated", "life_lost")]
-    return np.dtype([("frame", *frame), ("reward", np.float64), *flags, ("first_frame", *frame)])
+    fields: list[Any] = [("frame", *frame), ("reward", np.float64), *flags]
+    return np.dtype([*fields, ("info", np.float64, (info_count,)), ("first_frame", *frame)])
 
 
 class EnvGroup:
     def __init__(self, settings: EnvSettings, count: int) -> None:
         self.envs = [make_env(settings) for _ in range(count)]
         self.spec = self.envs[0].spec
-        self.steps = np.zeros(count, step_record(self.spec))
+        self.steps = np.zeros(count, step_record(self.spec, len(settings.info_names)))
 
     def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
         for env, seed in zip(self.envs, seeds, strict=True):
@@ -39,7 +40,10 @@ class EnvGroup:
                     screen = env.screen()
                 except RunError as error:  # A picture is not worth a training run.
                     screen = error
-            self.steps[index] = (*step, env.reset() if step.terminated or step.truncated else 0)
+            self.steps[index] = (
+                *step,
+                env.reset() if step.terminated or step.truncated else step.frame,
+            )
         return self.steps, screen
 
     def get_states(self) -> list[dict[str, Any]]:

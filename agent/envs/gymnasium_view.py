@@ -19,8 +19,10 @@ class GymnasiumView(gym.Env[np.ndarray, Any]):
         spec = self._env.spec
         low, high = (0, 255) if spec.is_image else (-np.inf, np.inf)
         shape = spec.state_shape(settings.frame_stack)
-        self.observation_space = gym.spaces.Box(low, high, shape, spec.frame_dtype.type)
-        self.action_space = gym.spaces.Discrete(spec.num_actions)
+        self.observation_space = gym.spaces.Box(low, high, shape, spec.layout.dtype.type)
+        self.action_space = (
+            spec.actions.space if spec.actions else gym.spaces.Discrete(spec.num_actions)
+        )
         self.metadata = self.metadata | {"render_fps": spec.steps_per_second}
 
     def reset(
@@ -32,8 +34,9 @@ class GymnasiumView(gym.Env[np.ndarray, Any]):
         self._state = first_state(self._env.reset(), self._frame_stack)
         return self._state, {}
 
-    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
-        step = self._env.step(int(action))
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        actions = self._env.spec.actions
+        step = self._env.step(actions.number(action) if actions else int(action))
         self._state = push_frame(self._state, step.frame)
         return self._state, step.reward, step.terminated, step.truncated, {}
 

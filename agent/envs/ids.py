@@ -3,7 +3,9 @@
 import difflib
 import functools
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import gymnasium as gym
 from ale_py import roms
@@ -12,6 +14,9 @@ from agent.envs.user_module import import_user_module
 from settings import UsageError
 
 RANDOM_SKIP = 0
+# Envs that a Python program has handed us as functions, by the ids that they were given.
+FACTORY_PREFIX = "python/"
+FACTORIES: dict[str, Callable[..., Any]] = {}
 _TWO_PLAYER_ROMS = {"combat", "joust", "maze_craze", "warlords"}
 _ATARI = re.compile(
     r"(?:ale/)?(?P<game>.+?)(?P<ram>-ram)?(?P<skip>noframeskip|deterministic)?(?:-v(?P<v>\d+))?"
@@ -118,6 +123,10 @@ def _frame_skip(rom: str, suffix: str | None) -> int:
 
 
 def _registered(text: str) -> str:
+    if text.startswith(FACTORY_PREFIX):
+        if text not in FACTORIES:
+            raise UsageError(f"{text} was made by a function; from Python, pass that as env= again")
+        return text
     others = {
         name: spec
         for name, spec in gym.registry.items()

@@ -104,6 +104,16 @@ def _text(value: Any) -> str:
         return repr(value)
 
 
+def as_text(value: Any) -> str:
+    """Short, and equal for equal plain data. Anything else is known only by its type."""
+    if not _is_plain(value, set()):
+        return f"a {type(value).__name__}"
+    text = _text(value.item() if isinstance(value, np.generic) else value)
+    return (
+        text if len(text) < 200 else f"{text[:40]}... {hashlib.sha256(text.encode()).hexdigest()}"
+    )
+
+
 def _layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
     yield env
     if isinstance(env, gym.Wrapper):

@@ -5,28 +5,29 @@ import os
 import sys
 from importlib.machinery import PathFinder
 from pathlib import Path
+from types import ModuleType
 
+from agent.envs.faults import explain
 from settings import UsageError
 
 _OUR_NAMES = ("agent", "utils", "settings", "main")
 
 
-def import_user_module(name: str) -> None:
+def import_user_module(name: str) -> ModuleType:
     """Imports as a script in the current folder would, so the module sees its own `utils`."""
     if name in _OUR_NAMES and _user_has_own(name):
         raise UsageError(f"--env: qarcade has a module named {name!r} too; please rename yours")
     if name in sys.modules:
-        return
+        return sys.modules[name]
     here = os.getcwd()
     # The current folder may be somebody's run. It joins the path only if it holds this module.
     if not source_files(name, [here]):
-        _import(name)
-        return
+        return _import(name)
     shadowed = [top for top in _OUR_NAMES if _user_has_own(top)]
     ours = {key: sys.modules.pop(key) for key in list(sys.modules) if key.split(".")[0] in shadowed}
     sys.path.insert(0, here)
     try:
-        _import(name)
+        return _import(name)
     finally:
         sys.path.append(sys.path.pop(sys.path.index(here)))
         for key in [key for key in sys.modules if key.split(".")[0] in shadowed]:
@@ -51,11 +52,11 @@ def source_files(name: str, path: list[str]) -> list[Path]:
     return files if spec and spec.origin else []
 
 
-def _import(name: str) -> None:
+def _import(name: str) -> ModuleType:
     try:
-        importlib.import_module(name)
+        return importlib.import_module(name)
     except Exception as error:
-        raise UsageError(f"cannot import the module {name!r}: {error!r}") from error
+        raise UsageError(f"cannot import the module {name!r}: {explain(error)}") from error
 
 
 def _user_has_own(name: str) -> bool:

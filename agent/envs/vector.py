@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.envs.base import CannotRestore, EnvSettings, first_state, push_frame
+from agent.envs.base import CannotRestore, EnvSettings, first_state, named_info, push_frame
 from agent.envs.group import EnvGroup, Screen
 from agent.envs.workers import WorkerGroup
 
@@ -17,6 +17,7 @@ class FinishedGame:
     score: float
     length: int
     truncated: bool
+    info: dict[str, float]  # Those of --info_keys that its last step had.
 
 
 @dataclass(frozen=True)
@@ -44,16 +45,15 @@ class VectorEnv:
         count = len(group.steps)
         self._group = group
         self.spec = self._group.spec
-        self.states = np.zeros(
-            (count, *self.spec.state_shape(settings.frame_stack)), self.spec.frame_dtype
-        )
+        blank = np.zeros((count, *self.spec.layout.shape), self.spec.layout.dtype)
+        self.states = first_state(blank, settings.frame_stack)
         self.scores = np.zeros(count)
         self.lengths = np.zeros(count, np.int64)
         self._start_all()
 
     @property
     def newest_frames(self) -> np.ndarray:
-        return self.states[..., -self.spec.frame_shape[-1] :]
+        return self.states[..., -self.spec.layout.shape[-1] :]
 
     def step(self, actions: np.ndarray, draw: bool = False) -> Outcome:
         steps, screen = self._group.step(actions, draw)
@@ -64,7 +64,8 @@ class VectorEnv:
         finished = []
         for i in np.flatnonzero(steps["terminated"] | steps["truncated"]).tolist():
             score, length = float(self.scores[i]), int(self.lengths[i])
-            finished.append(FinishedGame(i, score, length, bool(steps["truncated"][i])))
+            info = named_info(self._settings.info_names, steps["info"][i])
+            finished.append(FinishedGame(i, score, length, bool(steps["truncated"][i]), info))
             self._begin(i, steps["first_frame"][i])
         if clip := self._settings.reward_clip:
             rewards = rewards.clip(-clip, clip)

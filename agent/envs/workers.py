@@ -15,6 +15,7 @@ from unittest import mock
 
 import numpy as np
 
+from agent.envs import making
 from agent.envs.base import CannotRestore, EnvSettings
 from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Screen, step_record
@@ -27,7 +28,8 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 class WorkerGroup:
     def __init__(self, settings: EnvSettings, count: int, workers: int) -> None:
         self.spec = env_spec(settings)
-        record = step_record(self.spec)
+        record = step_record(self.spec, len(settings.info_names))
+        known = making.share_with_worker(settings.env, settings.wrappers)
         # Forking would copy TensorFlow's threads and the run's lock.
         context = multiprocessing.get_context("spawn")
         shared = context.RawArray("B", record.itemsize * count)
@@ -42,7 +44,7 @@ class WorkerGroup:
                 resource_tracker.ensure_running()  # Its own start would unblock the signals.
         for part in self._parts:
             ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, settings, shared, part))
+            process = context.Process(target=_serve, args=(theirs, settings, known, shared, part))
             process.daemon = True
             # A new worker takes a while to start ignoring these signals. Until then, block them.
             with _clean_spawn(), signals.blocked(*_STOP_SIGNALS):
@@ -108,12 +110,13 @@ def _kill(processes: Sequence[BaseProcess]) -> None:
         process.join()
 
 
-def _serve(pipe: Connection, settings: EnvSettings, shared: Any, part: slice) -> None:
+def _serve(pipe: Connection, settings: EnvSettings, known: bytes, shared: Any, part: slice) -> None:
     """Answers calls until the pipe closes, which it does however the trainer ends."""
     # Signals sent to the whole group are for the trainer, which needs us to make its last save.
     signals.ignore(*_STOP_SIGNALS)
+    making.adopt(known)
     group = EnvGroup(settings, part.stop - part.start)
-    group.steps = np.frombuffer(memoryview(shared), step_record(group.spec))[part]
+    group.steps = np.frombuffer(memoryview(shared), group.steps.dtype)[part]
     with contextlib.suppress(EOFError, OSError):
         while True:
             method, arguments = pipe.recv()

@@ -6,11 +6,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
 from agent.evaluation.saved_agent import SavedAgent
 from agent.networks.frozen import FrozenGraph, freeze
+from agent.states import FRAMES
 from settings import Settings, UsageError, pick
 from utils.checkpoints.saver import read_tensors
 from utils.system import files
@@ -28,8 +31,8 @@ def export(agent: SavedAgent, out: Path, onnx: bool) -> Path:
     settings = agent.settings
     spec = env_spec(pick(EnvSettings, settings))
     load_tensorflow(onednn=False)
-    shape = spec.state_shape(settings.frame_stack)
-    frozen = freeze(settings, shape, spec.num_actions, read_tensors(agent.weights))
+    actions = np.array([spec.own_action(index) for index in range(spec.num_actions)], np.int64)
+    frozen = freeze(settings, spec.layout, actions, read_tensors(agent.weights))
     files.write_json(description, _describe(settings, spec, agent.step))
     with without_chatter():
         (_write_onnx if onnx else _write_saved_model)(frozen, out)
@@ -39,7 +42,7 @@ def export(agent: SavedAgent, out: Path, onnx: bool) -> Path:
 def _write_saved_model(frozen: FrozenGraph, out: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch, v1.Session(graph=frozen.graph) as session:
         model = Path(scratch, "model")
-        v1.saved_model.simple_save(session, str(model), {"frames": frozen.frames}, frozen.outputs)
+        v1.saved_model.simple_save(session, str(model), frozen.inputs, frozen.outputs)
         shutil.copytree(model, out, dirs_exist_ok=True)
 
 
@@ -47,10 +50,10 @@ def _write_onnx(frozen: FrozenGraph, out: Path) -> None:
     import tf2onnx
 
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
-    names = {frozen.frames.name: "frames"} | {x.name: name for name, x in frozen.outputs.items()}
+    names = {x.name: name for name, x in (frozen.inputs | frozen.outputs).items()}
     model, _ = tf2onnx.convert.from_graph_def(
         frozen.graph.as_graph_def(),
-        input_names=[frozen.frames.name],
+        input_names=[tensor.name for tensor in frozen.inputs.values()],
         output_names=[tensor.name for tensor in frozen.outputs.values()],
         tensors_to_rename=names,
         opset=_ONNX_OPSET,
@@ -69,12 +72,21 @@ def _describe(settings: Settings, spec: EnvSpec, step: int) -> dict[str, Any]:
         "step": step,
         "input": {
             "name": "frames",
-            "dtype": spec.frame_dtype.name,
+            "dtype": spec.layout.frames.dtype,
             "shape": [None, *spec.state_shape(settings.frame_stack)],
             "order": "frames along the last axis, oldest first; a new game repeats its first",
             "scaling": _scaling(settings, spec),
         },
-        "outputs": {"q_values": [None, spec.num_actions], "action": [None]},
+        "other_inputs": {
+            name: {"dtype": part.dtype, "shape": [None, *part.shape]}
+            for name, part in spec.layout.stacked(settings.frame_stack).parts.items()
+            if name != FRAMES
+        },
+        "observation": spec.observer.describe() if spec.observer else "the console's",
+        "outputs": {
+            "q_values": [None, spec.num_actions],
+            "action": [None, *np.shape(spec.own_action(0))],
+        },
         "action_names": spec.action_names,
         "preprocessing": {name: getattr(settings, name) for name in names},
     }
@@ -86,4 +98,6 @@ def _scaling(settings: Settings, spec: EnvSpec) -> str:
         return "done inside the model" if spec.is_image else "divide the RAM's bytes by 255 first"
     if spec.is_image:
         return "map the space's bounds to 0 and 255, channels last; the rest is inside the model"
+    if spec.layout.kind == "grid":
+        return "none; put the channels last"
     return "none; flatten with gymnasium.spaces.flatten, which makes Discrete one-hot"

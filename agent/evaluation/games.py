@@ -1,14 +1,17 @@
 """Whole games under a stated protocol, for play and evaluation."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import collections
+import statistics
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from agent import seeds
-from agent.envs.base import Env, first_state, push_frame
+from agent.envs.base import Env, first_state, named_info, push_frame
 from agent.envs.factory import make_env
 from agent.evaluation.protocol import Protocol
+from agent.states import legal_actions, random_legal_actions
 
 MAX_PARALLEL_GAMES = 16
 
@@ -23,6 +26,7 @@ class Game:
     length: int = 0
     over: bool = False
     truncated: bool = False
+    info: dict[str, float] = field(default_factory=dict)  # Once it is over.
 
 
 def play_games(
@@ -48,8 +52,8 @@ def play_games(
             best = q_values(np.array([game.state for game in running])).argmax(axis=1)
             for game, action in zip(running, best.tolist(), strict=True):
                 if game.rng.random() < protocol.epsilon:
-                    action = int(game.rng.integers(game.env.spec.num_actions))
-                _advance(game, action)
+                    action = _random_action(game)
+                _advance(game, action, protocol.env.info_names)
                 yield game
             idle += [game.env for game in running if game.over]
             running = [game for game in running if not game.over]
@@ -66,9 +70,26 @@ def _start(index: int, env: Env, protocol: Protocol) -> Game:
     return Game(index, env, np.random.default_rng(action_seed), state)
 
 
-def _advance(game: Game, action: int) -> None:
+def mean_info(games: Iterable[Game]) -> dict[str, float]:
+    """Each of --info_keys, over the games that had it."""
+    values = collections.defaultdict(list)
+    for game in games:
+        for name, value in game.info.items():
+            values[name].append(value)
+    return {name: statistics.fmean(found) for name, found in values.items()}
+
+
+def _random_action(game: Game) -> int:
+    if (legal := legal_actions(game.state[None])) is not None:
+        return int(random_legal_actions(legal[0], game.rng))
+    return int(game.rng.integers(game.env.spec.num_actions))
+
+
+def _advance(game: Game, action: int, info_names: list[str]) -> None:
     step = game.env.step(action)
     game.state = push_frame(game.state, step.frame)
     game.score += step.reward
     game.length += 1
     game.over, game.truncated = step.terminated or step.truncated, step.truncated
+    if game.over:
+        game.info = named_info(info_names, step.info)

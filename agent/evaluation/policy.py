@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import copy
+from typing import Any
+
+import gymnasium as gym
 import numpy as np
 
+from agent.envs import making
 from agent.envs.factory import env_spec
 from agent.envs.gymnasium_view import GymnasiumView
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
+from agent.evaluation.state_reader import StateReader
 from agent.networks.acting import ActingGraph
 from agent.networks.session import make_session, run_padded
-from settings import UsageError
 from utils.system import machine
 from utils.system.tensorflow_loader import load_tensorflow, tf, v1
 
@@ -25,7 +30,7 @@ class GreedyPolicy:
         return self.fetch(self.graph.prediction.q, states)
 
     def fetch(self, tensor: tf.Tensor, states: np.ndarray) -> np.ndarray:
-        return run_padded(lambda x: self.session.run(tensor, {self.graph.states: x}), states)
+        return run_padded(lambda x: self.session.run(tensor, self.graph.states.feed(x)), states)
 
 
 class Policy:
@@ -40,38 +45,36 @@ class Policy:
 
         self.session, self._utility = make_session(s.threads or 1), agent.output
         with self.session.graph.as_default():
-            graph = ActingGraph.alone(s, spec.state_shape(s.frame_stack), spec.num_actions)
+            graph = ActingGraph.alone(s, spec.layout, spec.num_actions)
             self.saliency = graph.build_saliency() if saliency else None
             self._utility.build_savers(graph.variables)
             self._utility.build_play_summary()
         self.session.graph.finalize()
         self._utility.play_saver.restore(self.session, agent.weights)
         self.greedy = GreedyPolicy(self.session, graph)
+        self._states = StateReader(spec, s.frame_stack)
 
-    def q_values(self, states: np.ndarray) -> np.ndarray:
-        """[batch, actions] for a batch of preprocessed, stacked states."""
-        states = np.asarray(states)
-        if self.spec.is_image and states.dtype.kind == "f" and states.max(initial=0) <= 1:
-            # Scaled as Gymnasium's scale_obs does it; fed as bytes they would all turn black.
-            states = np.rint(states * 255) if (states % 1).any() else states
-        return self.greedy.q_values(states)
+    def __call__(self, observation: Any, mask: Any = None) -> Any:
+        """The greedy action, as the env's `step` takes it. `mask` may be the env's `info`."""
+        state = self._states.one(observation, mask, remember=True)
+        return copy.copy(self.spec.own_action(int(self.greedy.q_values(state[None]).argmax())))
 
-    def __call__(self, observation: np.ndarray) -> int:
-        """The greedy action for one state; Gymnasium's frames-first stacks work too."""
-        state, shape = np.asarray(observation), self.spec.state_shape(self.settings.frame_stack)
-        if state.shape != shape and state.ndim > 1 and len(state) == self.settings.frame_stack:
-            frames = [np.atleast_3d(frame) if self.spec.is_image else frame for frame in state]
-            state = np.concatenate(frames, axis=-1)
-        if state.shape != shape:
-            raise UsageError(
-                f"this agent takes states of shape {shape}, not {np.shape(observation)}; "
-                "policy.make_env() gives those"
-            )
-        return int(self.q_values(state[None]).argmax())
+    def q_values(self, states: Any, mask: Any = None) -> np.ndarray:
+        """[actions] for one state or observation, and [batch, actions] for a batch of them."""
+        batch, single = self._states.one_or_many(states, mask)
+        q = self.greedy.q_values(batch)
+        return np.asarray(q[0] if single else q)
 
-    def make_env(self) -> GymnasiumView:
-        """The run's game, with its preprocessing, as a Gymnasium env."""
-        return GymnasiumView(self.protocol.env)
+    def reset(self) -> None:
+        """Call at each game's start, where the policy has to stack single observations itself."""
+        self._states.forget()
+
+    def make_env(self) -> gym.Env[Any, Any]:
+        """The run's game as a Gymnasium env, whose observations this policy takes."""
+        env = self.protocol.env
+        if self.spec.layout.is_record:
+            return making.make(env.env, env.env_kwargs, env.wrappers)
+        return GymnasiumView(env)
 
     def close(self) -> None:
         self._utility.close()

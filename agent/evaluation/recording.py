@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from agent.envs.preprocessing import parse_crop
 from agent.evaluation import games
 from agent.evaluation.policy import Policy
 from agent.evaluation.saved_agent import SavedAgent
+from agent.states import legal_actions
 from utils.cli import console
 from utils.media import overlay
 from utils.media.gif import GifWriter
@@ -29,12 +31,12 @@ class Showing:
 
 def record_games(
     policy: Policy, agent: SavedAgent, show: Showing, folder: Path, count: int
-) -> list[float]:
-    """Returns their scores."""
-    scores = []
+) -> list[dict[str, Any]]:
+    """Returns each game's score, length and files."""
+    results = []
     log = agent.output.start_playing(policy.session)
     window = open_window(agent.settings.env, policy.spec.steps_per_second) if show.render else None
-    steps = games.play_games(policy.protocol, policy.q_values, count, parallel=1)
+    steps = games.play_games(policy.protocol, policy.greedy.q_values, count, parallel=1)
     for index, game_steps in itertools.groupby(steps, key=lambda game: game.index):
         writers: list[VideoWriter | GifWriter] = [VideoWriter(folder, policy.spec.steps_per_second)]
         if show.gif:
@@ -48,18 +50,18 @@ def record_games(
                 if window:
                     window.show(picture)
             name = f"step-{agent.step:09d}-game-{index + 1}-score-{game.score:g}"
-            written = [] if picture is None else [str(writer.finish(name)) for writer in writers]
+            written = [] if picture is None else [writer.finish(name) for writer in writers]
         finally:
             for writer in writers:
                 writer.discard()
-        scores.append(game.score)
+        results.append({"score": game.score, "length": game.length, "files": written} | game.info)
         log(agent.step, game.score, game.length, game.truncated)
         ending = ", cut off" * game.truncated
-        files = ", ".join(written) or "no video, as the env draws no rgb_array"
+        files = ", ".join(map(str, written)) or "no video, as the env draws no rgb_array"
         console.say(
             f"Game {index + 1}: score {game.score:g} in {game.length:,} steps{ending}; {files}"
         )
-    return scores
+    return results
 
 
 def _pictures(
@@ -80,5 +82,8 @@ def _pictures(
             atoms, probs = (
                 policy.greedy.fetch(x, state)[0] for x in (prediction.atoms, prediction.probs)
             )
-            picture = panel.beside(picture, atoms, probs, game.score)
+            legal = legal_actions(state)
+            picture = panel.beside(
+                picture, atoms, probs, game.score, None if legal is None else legal[0]
+            )
         yield game, picture

@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from agent.envs import ids
-from agent.evaluation.games import play_games
+from agent.evaluation.games import mean_info, play_games
 from agent.evaluation.policy import Policy
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
@@ -23,7 +23,7 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
 
     with contextlib.closing(Policy(agent)) as policy:
-        played = play_games(protocol, policy.q_values, count)
+        played = play_games(protocol, policy.greedy.q_values, count)
         finished = sorted((game for game in played if game.over), key=lambda game: game.index)
     scores = [game.score for game in finished]
     mean, interval = statistics.fmean(scores), mean_interval(scores)
@@ -41,12 +41,15 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
         "scores": scores,
         "lengths": [game.length for game in finished],
         "truncated": cut_off,
+        "info": mean_info(finished),
         "protocol": protocol.describe(),
     }
 
     console.say("Scores: " + " ".join(f"{score:g}" for score in scores))
     spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
     console.say(f"Mean: {mean:.2f}{spread} over {console.count(count, 'game')}, {cut_off} cut off")
+    for name, value in mean_info(finished).items():
+        console.say(f"Mean {name}: {value:.4g}")
     if normalized is not None:
         console.say(f"Human-normalised: {normalized:.3f} (random is 0, human is 1)")
     files.write_json(path, result)

@@ -117,9 +117,7 @@ def _write_run(
 ) -> None:
     utility = Utility(folder)
     with make_session(threads=1) as session:
-        graph = ActingGraph.alone(
-            settings, spec.state_shape(settings.frame_stack), spec.num_actions
-        )
+        graph = ActingGraph.alone(settings, spec.layout, spec.num_actions)
         utility.build_savers(graph.variables)
         shapes = {name: tuple(variable.shape) for name, variable in graph.variables.items()}
         if misfits := shapes.items() ^ {(name, x.shape) for name, x in values.items()}:

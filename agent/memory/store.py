@@ -36,6 +36,7 @@ class FrameStore:
     ) -> None:
         self.capacity = capacity
         self.count = 0  # Rows ever appended.
+        self.reward_unit = 1.0  # Rewards are kept as they came, and handed out in this unit.
         self._frame_stack = frame_stack
         self._frames = (CompressedFrames if compress else RawFrames)(
             capacity, frame_shape, frame_dtype
@@ -67,7 +68,9 @@ class FrameStore:
         return self._newest.copy()
 
     def records(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(self._rows.take(rows % self.capacity))
+        records = np.asarray(self._rows.take(rows % self.capacity))
+        records["reward"] /= self.reward_unit
+        return records
 
     def previous(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self._rows["previous"][rows % self.capacity])
@@ -85,7 +88,7 @@ class FrameStore:
         for _ in range(self._frame_stack - 1):
             history.insert(0, self.previous(history[0]))
         planes = self.frames(np.array(history))
-        if planes.ndim == 5 and planes.shape[-1] == 1:
+        if planes.ndim == 5 and planes.shape[-1] == 1 and planes.dtype == np.uint8:
             # OpenCV interleaves grey planes several times faster than NumPy.
             merged = cv2.merge(list(planes.reshape(len(planes), -1, planes.shape[3])))
             return np.reshape(merged, (*planes.shape[1:-1], len(planes)))
@@ -111,7 +114,8 @@ class FrameStore:
 
     def _read(self, start: int, end: int) -> Chunk:
         rows = np.arange(start, end)
-        return {"start": start, "records": self.records(rows), "frames": self.frames(rows)}
+        records = self._rows.take(rows % self.capacity)
+        return {"start": start, "records": records, "frames": self.frames(rows)}
 
     def _append(self, records: np.ndarray, frames: np.ndarray) -> np.ndarray:
         rows = self.count + np.arange(len(records))

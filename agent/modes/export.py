@@ -1,6 +1,7 @@
 """--mode=export: the agent as a SavedModel or an ONNX file."""
 
 import importlib.util
+from pathlib import Path
 
 from agent.evaluation.export import export
 from agent.runs.command import Command
@@ -11,6 +12,11 @@ from utils.run_folder.layout import user_path
 
 
 def run(command: Command) -> int:
+    write_export(command)
+    return 0
+
+
+def write_export(command: Command) -> Path:
     options = command.options
     onnx = options.format == "onnx" if options.format else options.out.lower().endswith(".onnx")
     if onnx and not importlib.util.find_spec("tf2onnx"):
@@ -24,4 +30,4 @@ def run(command: Command) -> int:
     description = export(agent, out, onnx)
     console.say(f"Exported {agent} to {out}")
     console.say(f"Its input, outputs and preprocessing are described in {description}")
-    return 0
+    return out

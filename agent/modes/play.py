@@ -2,6 +2,7 @@
 
 import contextlib
 import statistics
+from typing import Any
 
 from agent.evaluation.policy import Policy
 from agent.evaluation.recording import Showing, record_games
@@ -16,6 +17,11 @@ DEFAULT_GAMES = 3
 
 
 def run(command: Command) -> int:
+    play(command)
+    return 0
+
+
+def play(command: Command) -> list[dict[str, Any]]:
     options, agent = command.options, find_agent(command)
     folder = user_path(options.out) if options.out else agent.output.monitor_dirs["play"]
     if folder.is_file() or folder.suffix.lower() in (".mp4", ".gif"):
@@ -29,9 +35,10 @@ def run(command: Command) -> int:
     count = agent.settings.episodes or (1 if options.pretrained else DEFAULT_GAMES)
     with contextlib.closing(Policy(agent, options.saliency)) as policy:
         if options.saliency and not policy.spec.is_image:
-            raise UsageError(f"--saliency needs images, and {agent.settings.env} gives vectors")
+            raise UsageError(f"--saliency needs images, and {agent.settings.env} gives none")
         console.say(f"Playing {agent}\nRules: {console.listing(policy.protocol.describe())}")
         show = Showing(options.render, options.overlay, options.gif)
-        scores = record_games(policy, agent, show, folder, count)
-    console.say(f"Mean score: {statistics.fmean(scores):.2f} over {console.count(count, 'game')}")
-    return 0
+        games = record_games(policy, agent, show, folder, count)
+    mean = statistics.fmean(game["score"] for game in games)
+    console.say(f"Mean score: {mean:.2f} over {console.count(count, 'game')}")
+    return games

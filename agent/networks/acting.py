@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from agent.networks.inputs import Inputs, Scaling
 from agent.networks.network import Blueprint, Network
+from agent.states import Layout
 from settings import Settings, pick
 from utils.system.tensorflow_loader import tf
 
@@ -23,18 +26,19 @@ class ActingGraph:
             self.states = inputs.placeholder("states")
             self._seen = inputs(self.states)
             self.prediction = network(self._seen)
+            if (unit := inputs.variables.get("reward_unit")) is not None:  # Back to the env's own.
+                q, atoms = self.prediction.q * unit, self.prediction.atoms * unit
+                self.prediction = dataclasses.replace(self.prediction, q=q, atoms=atoms)
         self.variables = play_variables(inputs, network)
 
     @classmethod
-    def alone(
-        cls, settings: Settings, state_shape: tuple[int, ...], num_actions: int
-    ) -> ActingGraph:
+    def alone(cls, settings: Settings, layout: Layout, num_actions: int) -> ActingGraph:
         """With no training graph around it."""
-        inputs = Inputs(pick(Scaling, settings), state_shape)
+        inputs = Inputs(pick(Scaling, settings), layout.stacked(settings.frame_stack))
         return cls(inputs, Network(ONLINE, Blueprint.of(settings), num_actions))
 
     def build_saliency(self) -> tf.Tensor:
         """How strongly the best Q depends on each pixel, over the whole stack."""
         with tf.name_scope("saliency"):
-            (gradient,) = tf.gradients(tf.reduce_max(self.prediction.q, axis=1), self._seen)
+            (gradient,) = tf.gradients(tf.reduce_max(self.prediction.q, axis=1), self._seen.frames)
             return tf.reduce_sum(tf.abs(gradient), axis=-1)

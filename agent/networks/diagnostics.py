@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from agent.networks.model import Model
+from agent.networks.network import ILLEGAL_Q
 from utils.system.tensorflow_loader import tf, v1
+
+_MAX_ACTIONS = 32  # With a histogram each.
 
 
 def build_diagnostics(model: Model, action_names: tuple[str, ...], frame_stack: int) -> tf.Tensor:
@@ -19,17 +22,18 @@ def build_diagnostics(model: Model, action_names: tuple[str, ...], frame_stack: 
             "dead_units": dead_share(list(model.activations.values())),
         }
         histograms = {
-            "q_values": {name: q[:, i] for i, name in enumerate(action_names)},
+            "q_values": {name: q[:, i] for i, name in enumerate(action_names[:_MAX_ACTIONS])},
             "activations": model.activations,
             "weights": model.online.variables,
             "gradients": objective.gradients,
         }
-        # A histogram op raises on NaN. Divergence has a clearer message of its own, so hide them.
+        # A histogram op raises on NaN. Divergence has a clearer message of its own, so hide them,
+        # and the Q of illegal actions too.
         histograms = {
-            group: {name: tf.where(tf.math.is_finite(x), x, 0) for name, x in tensors.items()}
+            group: {name: tf.where(tf.abs(x) < -ILLEGAL_Q, x, 0) for name, x in tensors.items()}
             for group, tensors in histograms.items()
         }
-        strip = _side_by_side(model.seen, frame_stack) if model.inputs.is_image else None
+        strip = _side_by_side(model.seen.frames, frame_stack) if model.inputs.is_image else None
 
     # A summary's tag is its op's whole name, so these stay outside any other scope.
     ops = [summary.scalar(f"diagnostics/{name}", value) for name, value in scalars.items()]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from agent.networks.acting import ActingGraph
+from agent.states import Layout
 from settings import Settings, UsageError
 from utils.system.tensorflow_loader import tf, v1
 
@@ -16,16 +17,18 @@ from utils.system.tensorflow_loader import tf, v1
 @dataclass(frozen=True)
 class FrozenGraph:
     graph: tf.Graph
-    frames: tf.Tensor
+    inputs: dict[str, tf.Tensor]
     outputs: dict[str, tf.Tensor]
 
 
 def freeze(
     settings: Settings,
-    state_shape: tuple[int, ...],
-    num_actions: int,
+    layout: Layout,
+    actions: np.ndarray,
     weights: Mapping[str, np.ndarray],
 ) -> FrozenGraph:
+    """`actions` holds the env's own value for each of the network's outputs."""
+
     def constant(name: str, shape: Any, **_: Any) -> tf.Tensor:
         if name not in weights or weights[name].shape != tuple(shape):
             raise UsageError(f"the weights do not fit settings.json's layers: see {name}")
@@ -33,7 +36,7 @@ def freeze(
 
     with tf.Graph().as_default() as graph:
         with v1.variable_scope("", custom_getter=constant):
-            acting = ActingGraph.alone(settings, state_shape, num_actions)
+            acting = ActingGraph.alone(settings, layout, len(actions))
         q = tf.identity(acting.prediction.q, "q_values")
-        outputs = {"q_values": q, "action": tf.argmax(q, axis=1, name="action")}
-    return FrozenGraph(graph, acting.states, outputs)
+        outputs = {"q_values": q, "action": tf.gather(actions, tf.argmax(q, axis=1), name="action")}
+    return FrozenGraph(graph, acting.states.parts, outputs)

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from agent.networks.noise import Noise
+from agent.states import FRAMES, MASK, VECTOR, Layout
 from utils.system.tensorflow_loader import tf, v1
+
+_CLIP = 10.0  # In standard deviations.
 
 
 @dataclass(frozen=True)
@@ -13,31 +19,73 @@ class Scaling:
     center_frames: bool
     pixel_divisor: float
     augment_shift: int
+    normalize: bool
+    scale_rewards: bool
+
+
+class Seen(NamedTuple):
+    frames: tf.Tensor
+    vector: tf.Tensor | None
+    mask: tf.Tensor | None
+
+
+@dataclass(frozen=True)
+class FedStates:
+    """A placeholder for each part of a batch of states."""
+
+    layout: Layout
+    parts: dict[str, tf.Tensor]
+
+    def feed(self, states: np.ndarray) -> dict[tf.Tensor, Any]:
+        return {self.parts[name]: part for name, part in self.layout.split(states).items()}
 
 
 class Inputs:
-    def __init__(self, scaling: Scaling, state_shape: tuple[int, ...]) -> None:
-        self._scaling, self._shape = scaling, state_shape
-        self.is_image = len(state_shape) == 3
+    """Its variables are statistics of the play so far. They are saved with the play weights."""
+
+    def __init__(self, scaling: Scaling, layout: Layout) -> None:
+        """`layout` is that of a state."""
+        self._scaling, self.layout = scaling, layout
+        self.is_image = layout.kind == "picture"
         self.variables: dict[str, tf.Variable] = {}
         if scaling.center_frames:
-            zeros = v1.zeros_initializer()
-            mean = v1.get_variable(
-                "mean_state", state_shape, initializer=zeros, trainable=False, use_resource=True
-            )
-            self.variables["mean_state"] = mean
+            self._add("mean_state", layout.frames.shape, 0)
+        for name, part in layout.parts.items():
+            if scaling.normalize and any(part.quantities):
+                self._add(f"{name}_mean", part.shape[-1:], 0)
+                self._add(f"{name}_scale", part.shape[-1:], 1)
+        if scaling.scale_rewards:
+            self._add("reward_unit", (), 1)
 
-    def placeholder(self, name: str) -> tf.Tensor:
-        return v1.placeholder(tf.uint8 if self.is_image else tf.float32, [None, *self._shape], name)
+    def placeholder(self, name: str) -> FedStates:
+        parts = {
+            key: v1.placeholder(part.dtype, [None, *part.shape], name if key == FRAMES else key)
+            for key, part in self.layout.parts.items()
+        }
+        return FedStates(self.layout, parts)
 
-    def __call__(self, states: tf.Tensor, shift_noise: Noise | None = None) -> tf.Tensor:
+    def __call__(self, states: FedStates, shift_noise: Noise | None = None) -> Seen:
         with tf.name_scope("inputs"):
-            x = tf.cast(states, tf.float32)
+            x = self._normalized(FRAMES, tf.cast(states.parts[FRAMES], tf.float32))
             if self._scaling.center_frames:
                 x -= self.variables["mean_state"]
             if shift_noise and self._scaling.augment_shift:
                 x = random_shift(x, self._scaling.augment_shift, shift_noise)
-            return x * (1 / self._scaling.pixel_divisor) if self.is_image else x
+            x = x * (1 / self._scaling.pixel_divisor) if self.is_image else x
+            vector = self._normalized(VECTOR, states.parts.get(VECTOR))
+            return Seen(x, vector, states.parts.get(MASK))
+
+    def _normalized(self, name: str, x: tf.Tensor) -> tf.Tensor:
+        if f"{name}_mean" not in self.variables:
+            return x
+        x = (x - self.variables[f"{name}_mean"]) * self.variables[f"{name}_scale"]
+        return tf.clip_by_value(x, -_CLIP, _CLIP)
+
+    def _add(self, name: str, shape: tuple[int, ...], value: float) -> None:
+        initial = v1.constant_initializer(value)
+        self.variables[name] = v1.get_variable(
+            name, shape, initializer=initial, trainable=False, use_resource=True
+        )
 
 
 def random_shift(images: tf.Tensor, most: int, noise: Noise) -> tf.Tensor:

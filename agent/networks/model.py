@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from agent.networks.acting import ONLINE, ActingGraph
 from agent.networks.heads.base import Loss, Returns
-from agent.networks.inputs import Inputs, Scaling
+from agent.networks.inputs import FedStates, Inputs, Scaling, Seen
 from agent.networks.network import Blueprint, Network
 from agent.networks.noise import Noise
 from agent.networks.optimizers import OPTIMIZERS
+from agent.states import Layout
 from settings import Settings, pick
 from utils.system.tensorflow_loader import tf, v1
 
@@ -32,17 +35,19 @@ class Model:
 
     objective: Objective
 
-    def __init__(self, settings: Settings, state_shape: tuple[int, ...], num_actions: int) -> None:
+    def __init__(self, settings: Settings, layout: Layout, num_actions: int) -> None:
         self._blueprint, self.num_actions = Blueprint.of(settings), num_actions
         self._optimizer = pick(OPTIMIZERS[settings.optimizer], settings)
         self._reduction, self._max_grad_norm = settings.loss_reduction, settings.max_grad_norm
         self._weight_decay = settings.weight_decay
         self.head = self._blueprint.head
-        self.inputs = Inputs(pick(Scaling, settings), state_shape)
+        self.inputs = Inputs(pick(Scaling, settings), layout.stacked(settings.frame_stack))
         self.online = Network(ONLINE, self._blueprint, num_actions)
         self.copies: list[Network] = []
 
-        self.batch: dict[str, tf.Tensor] = {}  # Placeholders, named as the fields that feed them.
+        # Placeholders, named as the batch's fields that feed them.
+        self._arrays: dict[str, tf.Tensor] = {}
+        self._states: dict[str, FedStates] = {}
         with tf.name_scope("batch/"):
             self.learning_rate = v1.placeholder(tf.float32, [], "learning_rate")
             self.noise_seed = v1.placeholder(tf.int64, [], "noise_seed")
@@ -61,18 +66,24 @@ class Model:
     def fed(self, name: str, dtype: tf.DType = "float32", shape: tuple[int, ...] = ()) -> tf.Tensor:
         """A number, or an array of `shape`, for each example, from the batch's field `name`."""
         with tf.name_scope("batch/"):
-            self.batch[name] = v1.placeholder(dtype, [None, *shape], name)
-        return self.batch[name]
+            self._arrays[name] = v1.placeholder(dtype, [None, *shape], name)
+        return self._arrays[name]
 
     def fed_actions(self, name: str) -> tf.Tensor:
         """The batch's field `name`, one-hot."""
         return tf.one_hot(self.fed(name, tf.int32), self.num_actions)
 
-    def fed_states(self, name: str) -> tf.Tensor:
+    def fed_states(self, name: str) -> Seen:
         """The batch's field `name`, as the network sees it."""
         with tf.name_scope("batch/"):
-            self.batch[name] = self.inputs.placeholder(name)
-        return self.inputs(self.batch[name], self.noise.fork(name))
+            self._states[name] = self.inputs.placeholder(name)
+        return self.inputs(self._states[name], self.noise.fork(name))
+
+    def feed(self, batch: Mapping[str, Any]) -> dict[tf.Tensor, Any]:
+        feed = {placeholder: batch[name] for name, placeholder in self._arrays.items()}
+        for name, states in self._states.items():
+            feed |= states.feed(batch[name])
+        return feed
 
     def copy(self, name: str) -> Network:
         """Another set of weights, which starts equal to the online network's."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from agent.networks.heads import HEADS
 from agent.networks.heads.base import Head, Prediction
+from agent.networks.inputs import Seen
 from agent.networks.layer_list import Layer, parse_layers
 from agent.networks.layers import Layers, activate, flatten, layer_norm
 from agent.networks.noise import Noise
@@ -20,6 +21,8 @@ from utils.system.tensorflow_loader import tf, v1
 MAX_WEIGHTS = 200_000_000
 # Beside a pooled branch, the flattened map's many numbers would drown its few.
 _MAP_SCALE = 0.3
+_VECTOR_BRANCH = Layer(128)  # For a vector that comes with a picture or a grid.
+ILLEGAL_Q = -1e20  # Finite, so that it can be multiplied by a probability of 0.
 
 
 def layers_of(settings: Settings) -> tuple[Layer, ...]:
@@ -78,16 +81,23 @@ class Network:
         found = v1.trainable_variables(f"{self.name}/")
         return {variable.op.name.partition("/")[2]: variable for variable in found}
 
-    def __call__(self, inputs: tf.Tensor, noise: Noise | None = None) -> Prediction:
+    def __call__(self, seen: Seen, noise: Noise | None = None) -> Prediction:
         blueprint, self.activations = self._blueprint, {}
         with v1.variable_scope(self.name, reuse=v1.AUTO_REUSE, use_resource=True):
-            x = blueprint.torso.stem(inputs, blueprint.layers)
+            x = blueprint.torso.stem(seen.frames, blueprint.layers)
             x = self._hidden(x, self._convs, noise)
             x = self._with_pooled(x) if blueprint.pooled_filters and x.shape.rank == 4 else x
+            if seen.vector is not None:
+                branch = self._hidden(seen.vector, [("vector", _VECTOR_BRANCH)], noise)
+                x = tf.concat([flatten(x), branch], axis=1)
             features = flatten(self._hidden(x, self._shared, noise))
-            return blueprint.head.predict(
+            prediction = blueprint.head.predict(
                 features, lambda x, k: self._streams(x, k, noise), blueprint.layers, noise
             )
+            if seen.mask is None:
+                return prediction
+            # Acting and every target go by Q, so none of them then chooses an illegal action.
+            return dataclasses.replace(prediction, q=tf.where(seen.mask, prediction.q, ILLEGAL_Q))
 
     def _with_pooled(self, x: tf.Tensor) -> tf.Tensor:
         """The map says where things are. The maximum of a filter over all places says that

@@ -1,6 +1,7 @@
 """One invocation: its options, and the flags that describe a run."""
 
 import dataclasses
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -30,6 +31,15 @@ class Command:
             check_value(SPECS[name], value)
         rules.check_names(given)
         flags = (_FLOYD if given.get("floyd") else {}) | dict(given)
+        if flags.get("env_kwargs") or flags.get("wrappers"):
+            from agent.envs import making  # Gymnasium is slow to import, and --help needs none.
+
+            # One spelling, so that a run is found again however the JSON is spaced or ordered.
+            if "env_kwargs" in flags:
+                kwargs = making.parse_kwargs(flags["env_kwargs"])
+                flags["env_kwargs"] = json.dumps(kwargs, sort_keys=True) if kwargs else ""
+            if "wrappers" in flags:
+                flags["wrappers"] = " ".join(map(str, making.parse_wrappers(flags["wrappers"])))
         options = {name: flags.pop(name) for name in list(flags) if SPECS[name].group is Options}
         return cls(Options(**options), flags)
 

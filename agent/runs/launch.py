@@ -1,6 +1,7 @@
 """Starts the run that a command means, or continues it."""
 
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from agent.algorithms import needs_of
@@ -8,6 +9,7 @@ from agent.envs import ids
 from agent.runs.command import Command
 from agent.runs.plan import Plan, plan_training
 from agent.runs.presets import WITHOUT_STICKY_ACTIONS
+from agent.training.callbacks import Callbacks
 from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
 from agent.training.stopping import why_finished
@@ -25,9 +27,9 @@ class Result:
     signal: int | None = None
 
 
-def train(command: Command, spent: float = 0.0) -> Result:
+def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()) -> Result:
     """`spent` seconds of start-up already count against --max_minutes."""
-    reset_replay = command.options.reset_replay
+    reset_replay, told = command.options.reset_replay, Callbacks(callbacks)
     with StopRequest(command.options.max_minutes, spent) as stop:
         plan = plan_training(command)
         if plan.is_new:  # Before the lock, which makes the folder.
@@ -46,7 +48,9 @@ def train(command: Command, spent: float = 0.0) -> Result:
                 console.say(reason)
             else:
                 check_memory(plan.record.settings, plan.spec)
-                train_until_stopped(plan.record, plan.spec, utility, stop, reset_replay)
+                train_until_stopped(plan.record, plan.spec, utility, stop, reset_replay, told)
+    if told.error:
+        raise told.error
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
     console.say(f"TensorBoard:  {_tensorboard_command(plan.folder)}")
     return Result(plan.folder, stop.signal)
@@ -78,6 +82,7 @@ def _describe(plan: Plan) -> None:
         name for name in ("double", "dueling", "per", "noisy", "munchausen") if getattr(s, name)
     ]
     variant = ", ".join([s.algorithm, f"{s.head} head", *switches, f"{s.n_step}-step"])
+    masked = ", masked (--noaction_masks ignores that)" * s.action_masks
     shape = "x".join(map(str, plan.spec.state_shape(s.frame_stack)))
     if s.sticky and s.preset in WITHOUT_STICKY_ACTIONS:
         console.say(
@@ -85,7 +90,11 @@ def _describe(plan: Plan) -> None:
             "not use; --sticky=0 turns them off"
         )
     console.say(f"Run:      {plan.folder.root}")
-    console.say(f"Game:     {game}, {plan.spec.num_actions} actions")
+    console.say(f"Game:     {game}, {plan.spec.num_actions} actions{masked}")
+    if observer := plan.spec.observer:
+        console.say(
+            f"Sees:     {observer.describe()} (--observation=picture|grid|vector overrides)"
+        )
     console.say(f"Agent:    {variant}; {shape} -> {s.layers}")
     console.say(
         f"Learning: preset {s.preset}, {s.steps:,} steps, {console.count(s.num_envs, 'env')}, "

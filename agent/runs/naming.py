@@ -12,8 +12,8 @@ from agent.algorithms import needs_of
 from agent.networks.heads import HEADS
 from agent.runs import rules
 from agent.runs.command import Command
-from agent.runs.new_settings import new_settings
-from agent.runs.presets import apply_preset
+from agent.runs.new_settings import new_settings, traits_of
+from agent.runs.presets import Traits, apply_preset
 from agent.runs.selection import differing, learning_flags, read_record, same_flags
 from settings import LEARNING_NAMES, Settings, UsageError, show
 from utils.run_folder import layout
@@ -26,17 +26,17 @@ _MAX_LISTED_LENGTH = 70
 
 def default_folder(command: Command) -> RunFolder:
     options, flags = command.options, command.flags
-    settings, spec = new_settings(flags)
+    settings, traits = new_settings(flags)[0], traits_of(flags)
     variant = variant_path(settings)
     if options.run_name:
         return RunFolder.under(options, variant / options.run_name)
     homes = [root / variant for root in layout.data_roots(options)]
-    name = default_run_name(settings, flags, not spec.is_image)
+    name = default_run_name(settings, flags, traits)
     # A name lists only the flags that differ from the preset. Once a preset has been retuned, an
     # old command can get a new name, and a new command can get the name of an old run.
     _, holder = next(_records(home / name for home in homes), (None, None))
     if clashes := differing(holder.settings, flags) if holder else []:
-        name = default_run_name(settings, flags, not spec.is_image, also=clashes)
+        name = default_run_name(settings, flags, traits, also=clashes)
     if clashes or not any(RunFolder(home / name).settings_file.exists() for home in homes):
         name = _name_given_earlier(homes, flags) or name
     return RunFolder.under(options, variant / name)
@@ -64,11 +64,11 @@ def named_by(name: str, flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def default_run_name(
-    settings: Settings, flags: Mapping[str, Any], vectors: bool, also: Collection[str] = ()
+    settings: Settings, flags: Mapping[str, Any], traits: Traits, also: Collection[str] = ()
 ) -> str:
     """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what makes a difference."""
     names = sorted(name for name in flags if name in LEARNING_NAMES and not _in_path(name, flags))
-    listed = list_in_name({n: flags[n] for n in names if n in also or _matters(n, flags, vectors)})
+    listed = list_in_name({n: flags[n] for n in names if n in also or _matters(n, flags, traits)})
     return f"{settings.preset}{listed}-seed{settings.seed}"
 
 
@@ -94,13 +94,15 @@ def _in_path(name: str, flags: Mapping[str, Any]) -> bool:
     return name in ("preset", "seed") or in_variant_path(name, flags[name])
 
 
-def _matters(name: str, flags: Mapping[str, Any], vectors: bool) -> bool:
+def _matters(name: str, flags: Mapping[str, Any], traits: Traits) -> bool:
+    if name == "observation":  # `traits` already reflect it.
+        return bool(flags[name] != "auto")
     try:
-        without = apply_preset({key: value for key, value in flags.items() if key != name}, vectors)
+        without = apply_preset({key: value for key, value in flags.items() if key != name}, traits)
         rules.check(without)
     except UsageError:
         return True
-    return without != apply_preset(flags, vectors)
+    return without != apply_preset(flags, traits)
 
 
 def _name_given_earlier(homes: list[Path], flags: dict[str, Any]) -> str | None:

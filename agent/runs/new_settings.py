@@ -1,46 +1,96 @@
 """A new run's settings: the preset and flags, completed from the game and this machine."""
 
 import dataclasses
+import math
+from collections.abc import Mapping
 from typing import Any
 
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
-from agent.envs.factory import env_spec
+from agent.envs.factory import env_spec, has_masks
+from agent.networks.torsos import TORSOS
 from agent.runs import rules
-from agent.runs.presets import PRESETS, apply_preset
+from agent.runs.presets import PRESETS, Traits, apply_preset
 from agent.training import warm_start
 from settings import Settings, UsageError, pick
 from utils.system import machine
 
 _MAX_AUTO_THREADS = 8
+_LARGEST_UNSTRIDED_GRID = 12
+# A command with one of these has said that its env gives pictures, however small.
+_FOR_PICTURES = {"frame_size", "crop", "grey", "resize", "pixel_divisor", "augment_shift"}
 
 
 def new_settings(flags: dict[str, Any]) -> tuple[Settings, EnvSpec]:
     """Settings with every auto value worked out, and the game that they make."""
     env_id = ids.parse(flags.get("env", Settings.env))
     flags = flags | {"env": env_id.canonical}
-    vectors = not env_spec(EnvSettings(env=env_id.canonical)).is_image
-    if env_id.ram:  # A whole Atari game, though its observations are vectors.
-        flags = {"max_frames": Settings.max_frames} | flags
+    _check_for_this_env(flags, atari=bool(env_id.rom))
     if _starts_from_tiny_weights(flags):
         flags = flags | {"preset": "tiny"}
-    settings = apply_preset(flags, vectors)
+    traits = traits_of(flags)
+    settings = apply_preset(flags, traits)
     rules.check(settings)
+    pictures = traits.kind == "picture"
     autos = {
         "frame_skip": env_id.frame_skip,
         "sticky": env_id.sticky,
         "grey": "ale" if env_id.rom else "none",
-        # Threads cost more than they give on a network without convolutions.
-        "threads": 1 if vectors else min(machine.cpu_count(), _MAX_AUTO_THREADS),
-        "onednn": not vectors and machine.is_x86() and settings.batch_size > 1,
+        # Threads cost more than they give on a small network.
+        "threads": min(machine.cpu_count(), _MAX_AUTO_THREADS) if pictures else 1,
+        "onednn": traits.kind != "vector" and machine.is_x86() and settings.batch_size > 1,
     }
     missing: dict[str, Any] = {k: v for k, v in autos.items() if getattr(settings, k) is None}
     settings = dataclasses.replace(settings, **missing)
-    if vectors and settings.augment_shift:
+    if traits.kind == "vector" and settings.augment_shift:
         raise UsageError(f"--augment_shift needs images, and {settings.env} gives vectors")
-    if not env_id.rom and (flags.get("sticky") or flags.get("frame_skip") not in (None, 1)):
-        raise UsageError(f"--sticky and --frame_skip are for Atari games, not {settings.env}")
     return settings, env_spec(pick(EnvSettings, settings))
+
+
+def traits_of(flags: Mapping[str, Any]) -> Traits:
+    """Makes the env once, to see what it gives."""
+    env_id = ids.parse(flags.get("env", Settings.env))
+    if env_id.rom and not env_id.ram:
+        return Traits()
+    if env_id.ram:  # A whole Atari game, though its observations are vectors.
+        return Traits("vector", True, dict(max_frames=Settings.max_frames, normalize=True))
+    how = {name: flags.get(name, "") for name in ("env_kwargs", "wrappers")}
+    env = EnvSettings(env=env_id.canonical, observation=flags.get("observation", "auto"), **how)
+    layout = env_spec(env).layout
+    if layout.kind == "grid" and "observation" not in flags and flags.keys() & _FOR_PICTURES:
+        env = dataclasses.replace(env, observation="picture")
+        layout = env_spec(env).layout
+    called_for: dict[str, Any] = dict(
+        observation=env.observation,
+        action_masks=has_masks(env),
+        normalize=any(any(part.quantities) for part in layout.parts.values()),
+    )
+    if layout.kind == "picture" and layout.frames.shape[2] not in (1, 3):  # Already a stack.
+        called_for["frame_stack"] = 1
+    if layout.kind == "grid":
+        called_for |= dict(network="grid", layers=_grid_layers(max(layout.frames.shape[:2])))
+    return Traits(layout.kind, False, called_for)
+
+
+def _grid_layers(side: int) -> str:
+    """A large grid is halved until the dense layer after it is small."""
+    first, last = TORSOS["grid"].layers.split()
+    halvings = max(0, math.ceil(math.log2(side / _LARGEST_UNSTRIDED_GRID)))
+    return " ".join([first, *["32@3x3/2:same"] * halvings, last])
+
+
+def _check_for_this_env(flags: Mapping[str, Any], atari: bool) -> None:
+    if atari and (flags.get("env_kwargs") or flags.get("wrappers")):
+        raise UsageError(
+            "--env_kwargs and --wrappers are not for Atari games, which qarcade runs itself; see "
+            "--game_mode and --difficulty, or register an env of your own on ale_py"
+        )
+    variation = any(flags.get(name) is not None for name in ("game_mode", "difficulty"))
+    if not atari and (variation or flags.get("sticky") or flags.get("frame_skip") not in (None, 1)):
+        raise UsageError(
+            "--sticky, --frame_skip, --game_mode and --difficulty are for Atari games, not "
+            f"{flags['env']}"
+        )
 
 
 def _starts_from_tiny_weights(flags: dict[str, Any]) -> bool:

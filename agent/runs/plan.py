@@ -98,7 +98,9 @@ def _new_run(options: Options, flags: dict[str, Any], folder: RunFolder) -> Plan
         if (idle := [f"--{name}" for name in names if name in flags])
     ]
     named_by = naming.named_by(folder.root.name, flags)
-    record = RunRecord(settings, None if options.run_name or options.run_dir else named_by)
+    record = RunRecord(
+        settings, None if options.run_name or options.run_dir else named_by, spec.made_with
+    )
     return Plan(folder, record, spec, is_new=True, warnings=warnings)
 
 

@@ -50,7 +50,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     # Ours: vector observations, such as CartPole's.
     "classic": dict(
         network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
-        frame_stack=1, reward_clip=0.0, max_frames=10_000,
+        frame_stack=1, reward_clip=0.0, scale_rewards=True, max_frames=10_000,
         n_step=8, huber_delta=0.0, target_update_freq=256,
         num_envs=8, batch_size=64, train_freq=8, replay_size=50_000, learning_starts=1000,
         learning_rate=1e-3, max_grad_norm=10.0,
@@ -93,24 +93,39 @@ PRESETS: dict[str, dict[str, Any]] = {
 WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn")
 _STEPS_WITHOUT_BLOCKS = 5
 
-# What any preset needs changed to run on vector observations.
-_FOR_VECTORS = dict(
+# What any preset needs changed where there are no pictures.
+_WITHOUT_PICTURES = dict(
     network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
     augment_shift=0, frame_differences=False, pooled_filters=0, v_min=-100.0, v_max=100.0,
 )  # fmt: skip
+# Outside Atari a reward's size matters, and a step is seldom worth less than its updates.
+_FAST_OUTSIDE_ATARI = dict(
+    reward_clip=0.0, scale_rewards=True, bins=101, bin_limit=200.0,
+    num_envs=16, batch_size=64, train_freq=8, target_update_freq=128,
+)  # fmt: skip
 
 
-def apply_preset(flags: Mapping[str, Any], vectors: bool) -> Settings:
+@dataclasses.dataclass(frozen=True)
+class Traits:
+    """What a preset must know of the env."""
+
+    kind: str = "picture"  # Or a grid, or a vector.
+    atari: bool = True
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # That it calls for.
+
+
+def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
     """Defaults, then the preset, then `flags`. Horizons are fixed here, from the first budget."""
-    preset = flags.get("preset", "classic" if vectors else "fast")
+    preset = flags.get("preset", "fast" if env.kind == "picture" else "classic")
     algorithm = ALGORITHMS[flags.get("algorithm", PRESETS[preset].get("algorithm", "dqn"))]
     recipe = algorithm.stand_in_presets.get(preset, preset)
     values = PRESETS[recipe] | {"preset": preset}
     if recipe == "fast":
         values["replay_size"] = _replay_for(flags.get("steps", values["steps"]))
-    if vectors:
-        values |= _FOR_VECTORS
-    values |= algorithm.preset_changes(recipe)
+        values |= {} if env.atari else _FAST_OUTSIDE_ATARI
+    if env.kind != "picture":
+        values |= _WITHOUT_PICTURES
+    values |= {**env.settings, **algorithm.preset_changes(recipe)}
     values |= _implied_by(flags, values)
     draft = Settings(**(values | dict(flags)))
     return dataclasses.replace(
@@ -136,6 +151,8 @@ def _implied_by(flags: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
         implied |= dict(epsilon_start=flags.get("epsilon_final", 0.0), epsilon_final=0.0)
     if values.get("head") == "hl_gauss" and (flags.get("output_relu") or "huber_delta" in flags):
         implied["head"] = "scalar"
+    if flags.keys() & {"v_min", "v_max", "bin_limit", "bin_knee"}:  # In the env's own units.
+        implied["scale_rewards"] = False
     if "q_lambda" in flags:
         implied["q_lambda_final"] = None
     if block := chosen.get("block_steps"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from agent.envs import ids
 from agent.runs import rules
 from agent.runs.command import Command
-from agent.runs.presets import apply_preset
+from agent.runs.presets import Traits, apply_preset
 from agent.runs.selection import selects
 from settings import LEARNING_NAMES, Settings, UsageError, Variant, field_names
 from utils.cli import console
@@ -17,7 +17,7 @@ from utils.run_folder.layout import RunFolder, user_path
 Notes = list[tuple[str, str]]
 
 
-def report_on_selected(command: Command) -> None:
+def report_on_selected(command: Command) -> Path:
     options = command.options
     home = user_path(options.run_dir or options.data_dir)
     runs, notes = read_runs(home, explain)
@@ -34,7 +34,7 @@ def report_on_selected(command: Command) -> None:
     if not runs:
         with_flags = " with those flags" * bool(command.flags)
         raise UsageError(f"there is no readable run in {home}{with_flags}")
-    _publish(home, runs, notes, options.out)
+    return _publish(home, runs, notes, options.out)
 
 
 def report_on(folders: Iterable[RunFolder], home: Path, out: str) -> None:
@@ -48,9 +48,9 @@ def explain(settings: Settings) -> Recipe:
     left_out = {"env", "seed", *rules.unused_by_variant(settings)}
     in_use = {name: getattr(settings, name) for name in LEARNING_NAMES if name not in left_out}
     variant = {name: getattr(settings, name) for name in field_names(Variant) if name != "n_step"}
-    preset = apply_preset({"preset": settings.preset}, vectors=False)
+    preset = apply_preset({"preset": settings.preset}, Traits())
     # What follows from the variant, such as PQN's layer norm, goes without saying.
-    implied = apply_preset({"preset": settings.preset} | variant, vectors=False)
+    implied = apply_preset({"preset": settings.preset} | variant, Traits())
     departures = {
         name: value
         for name, value in in_use.items()
@@ -59,9 +59,10 @@ def explain(settings: Settings) -> Recipe:
     return Recipe(in_use, departures, ids.rom_of(settings.env))
 
 
-def _publish(home: Path, runs: list[Run], notes: Notes, out: str) -> None:
+def _publish(home: Path, runs: list[Run], notes: Notes, out: str) -> Path:
     page = user_path(out) if out else home / "report"
     if page.suffix.lower() not in (".html", ".htm"):
         page /= "index.html"
     write_report(page, runs, notes)
     console.say(f"Wrote a report on {console.count(len(runs), 'run')}: {page}")
+    return page

@@ -87,6 +87,7 @@ def unused_by_env(atari: bool, images: bool) -> list[str]:
         (images, "frame_size crop grey resize pixel_divisor frame_differences pooled_filters"),
         (atari, "noop_max full_action_space life_terminal"),
         (atari and images, "max_pool"),
+        (not atari, "observation action_masks"),
     ]
     return _unused(uses)
 

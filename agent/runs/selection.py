@@ -4,9 +4,11 @@ import os
 from typing import Any
 
 from agent.envs import ids
+from agent.envs.base import EnvSettings
+from agent.envs.factory import env_spec
 from agent.runs import rules, trust
 from agent.runs.command import Command
-from settings import LEARNING_NAMES, Settings, UsageError
+from settings import LEARNING_NAMES, Settings, UsageError, pick
 from utils.run_folder.layout import RunFolder, user_path
 from utils.run_folder.run_record import RunRecord
 from utils.utility import Utility
@@ -49,6 +51,15 @@ def open_run(folder: RunFolder, flags: dict[str, Any]) -> RunRecord:
     """The record of a run whose env is about to be made."""
     record = read_record(folder)
     trust.check_named_code(record.settings, flags, folder.root)
+    if record.made_with and not ruling_out(record.settings, flags):
+        then, now = record.made_with, env_spec(pick(EnvSettings, record.settings)).made_with
+        if changed := [name for name in then | now if then.get(name) != now.get(name)]:
+            name = changed[0]
+            raise UsageError(
+                f"{folder.root} was trained on another {record.settings.env}: its {name} was "
+                f"{then.get(name, 'not given')} and is now {now.get(name, 'not given')}; make it "
+                "as it was, or give a new --run_name"
+            )
     return record
 
 

@@ -1,38 +1,65 @@
 """A run folder is data. This is the one place that decides what it may have us import.
 
 A module that the command line names is the user's own choice. One that only the run names is
-imported if its source, which is read without running it, shows it to be an environment module,
-and if it belongs to no run folder and not to the standard library.
+imported if its source, which is read without running it, shows it to be an environment or wrapper
+module, and if it belongs to no run folder and not to the standard library. An argument that looks
+like a path or a module must be on the command line.
 """
 
 import ast
+import functools
 import itertools
 import os
+import re
+import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from agent.envs import ids
+from agent.envs.making import parse_kwargs, parse_wrappers
 from agent.envs.user_module import source_files
 from settings import Settings, UsageError
 
 _MAX_FILES_READ = 300  # Of one package.
+_KEY_OF_CODE = re.compile(
+    "module|entry_?point|import|file|folder|path|dir$|func|code|command", re.I
+)
 
 
 def check_named_code(saved: Settings, flags: Mapping[str, Any], run_dir: Path) -> None:
-    module = ids.split(saved.env)[0]
-    if module is None or module == ids.split(flags.get("env", ""))[0]:
-        return
-    if fault := _fault(module, run_dir):
-        raise UsageError(
-            f"{run_dir} asks to import {module!r}, which {fault}; a run folder may not run code. "
-            f"If that module is yours, add --env={saved.env}"
+    def refuse(flag: str, what: str) -> UsageError:
+        return UsageError(
+            f"{run_dir} asks to {what}; a run folder may not run code. If that is yours, add "
+            f"--{flag}={shlex.quote(getattr(saved, flag))}"
         )
 
+    module = ids.split(saved.env)[0]
+    named = module is None or module == ids.split(flags.get("env", ""))[0]
+    if not named and (fault := _fault(module or "", run_dir, _registers_an_env)):
+        raise refuse("env", f"import {module!r}, which {fault}")
+    if flags.get("env_kwargs") != saved.env_kwargs and _names_code(parse_kwargs(saved.env_kwargs)):
+        raise refuse("env_kwargs", "pass its env a path or a module's name")
+    for call in parse_wrappers(saved.wrappers) if flags.get("wrappers") != saved.wrappers else ():
+        if fault := _fault(call.module, run_dir, functools.partial(_has_class, call.name)):
+            raise refuse("wrappers", f"import {call.module!r}, which {fault}")
+        if _names_code(call.kwargs):
+            raise refuse("wrappers", f"pass {call.name} a path or a module's name")
 
-def _fault(module: str, run_dir: Path) -> str | None:
-    if module.partition(".")[0] in sys.stdlib_module_names or "__main__" in module:
+
+def _names_code(value: Any) -> bool:
+    """Whether an argument could make an env import, load or write something."""
+    if isinstance(value, dict):
+        named = any(_KEY_OF_CODE.search(key) for key in value if isinstance(value[key], str))
+        return named or _names_code(list(value.values()))
+    if isinstance(value, list):
+        return any(map(_names_code, value))
+    return isinstance(value, str) and bool(re.search(r"[/\\:(]|[A-Za-z_]\w*\.[A-Za-z]", value))
+
+
+def _fault(module: str, run_dir: Path, suits: Callable[[list[ast.AST]], bool]) -> str | None:
+    if module.partition(".")[0] in sys.stdlib_module_names or module.endswith(".__main__"):
         return "is not an environment module"
     if module in sys.modules:  # Importing it again runs nothing.
         return None
@@ -45,17 +72,28 @@ def _fault(module: str, run_dir: Path) -> str | None:
             return "lies inside a run folder"
     own = files[-1].parent.rglob("*.py") if files[-1].stem == "__init__" else []
     sources = [files[-1], *itertools.islice(own, _MAX_FILES_READ), *files[:-1]]
-    return None if any(map(_registers_an_env, sources)) else "registers no Gymnasium environment"
+    if any(suits(nodes) for nodes in map(_syntax, sources) if _uses_gymnasium(nodes)):
+        return None
+    return "registers no Gymnasium environment and defines no such wrapper"
 
 
-def _registers_an_env(path: Path) -> bool:
+def _syntax(path: Path) -> list[ast.AST]:
     try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        return list(ast.walk(ast.parse(path.read_bytes())))
     except (OSError, SyntaxError, ValueError, RecursionError):
-        return False
+        return []
+
+
+def _uses_gymnasium(nodes: list[ast.AST]) -> bool:
     imports = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
     imports += [node.name for node in nodes if isinstance(node, ast.alias)]
+    return any(name.partition(".")[0] == "gymnasium" for name in imports)
+
+
+def _registers_an_env(nodes: list[ast.AST]) -> bool:
     calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
-    return any(name.partition(".")[0] == "gymnasium" for name in imports) and any(
-        name.rpartition(".")[2] == "register" for name in calls
-    )
+    return any(name.rpartition(".")[2] == "register" for name in calls)
+
+
+def _has_class(name: str, nodes: list[ast.AST]) -> bool:
+    return any(isinstance(node, ast.ClassDef) and node.name == name for node in nodes)

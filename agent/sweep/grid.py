@@ -11,7 +11,7 @@ from agent.evaluation.protocol import Protocol
 from agent.evaluation.scoring import DEFAULT_GAMES
 from agent.runs import naming
 from agent.runs.command import Command
-from agent.runs.new_settings import new_settings
+from agent.runs.new_settings import new_settings, traits_of
 from agent.runs.plan import NoEarlierRun, Plan, plan_training
 from agent.training import footprint
 from agent.training.build import worker_count
@@ -57,7 +57,10 @@ class Trial:
         }
         train = flags | folders | dict(run_name=options.run_name, reset_replay=options.reset_replay)
         evaluate = {name: value for name, value in flags.items() if name.startswith("eval_")}
-        evaluate |= dict(env=self.plan.record.settings.env, episodes=self.final_games)
+        named = {
+            n: getattr(self.plan.record.settings, n) for n in ("env", "env_kwargs", "wrappers")
+        }
+        evaluate |= named | {"episodes": self.final_games}
         return {"train": train, "evaluate": evaluate}
 
     @property
@@ -168,6 +171,6 @@ def _run_name(command: Command, swept: dict[str, Any]) -> str:
     if not unnamed:
         return options.run_name
     if not (start := options.run_name):
-        settings, spec = new_settings(command.flags)
-        start = naming.default_run_name(settings, command.flags, not spec.is_image)
+        settings, _ = new_settings(command.flags)
+        start = naming.default_run_name(settings, command.flags, traits_of(command.flags))
     return start + naming.list_in_name({name: swept[name] for name in sorted(unnamed)})

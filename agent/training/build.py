@@ -22,6 +22,7 @@ from agent.training.footprint import network_size
 from agent.training.learner import Learner
 from agent.training.loop import Loop
 from agent.training.schedules import Schedules
+from agent.training.statistics import PlayStatistics
 from settings import Settings, pick
 from utils.system.stopwatch import Stopwatch
 from utils.system.tensorflow_loader import v1
@@ -55,15 +56,15 @@ def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
 def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, Model]:
     """Adds the model and the algorithm's ops to the default graph."""
     spec, stopwatch = envs.spec, Stopwatch()
-    model = Model(s, spec.state_shape(s.frame_stack), spec.num_actions)
+    model = Model(s, spec.layout, spec.num_actions)
     rng = seeds.generator(s.seed, seeds.Stream.LEARNING)
     updater = Updater(session, model, rng, stopwatch, s.ema_decay, s.trace_freq)
     store = FrameStore(
         needs_of(s).store_capacity,
         s.num_envs,
         s.frame_stack,
-        spec.frame_shape,
-        spec.frame_dtype,
+        spec.layout.shape,
+        spec.layout.dtype,
         s.compress_replay,
     )
     explorer = EpsilonGreedy(
@@ -75,7 +76,8 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
     )
     parts = Parts(session, model, updater, store, explorer, rng)
     algorithm = algorithm_of(s)(s, parts)
-    learner = Learner(algorithm, parts, s.learning_starts)
+    statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables)
+    learner = Learner(algorithm, parts, statistics, s.learning_starts)
     thread = ThreadPoolExecutor(1) if worker_count(s) else None
     schedules = pick(Schedules, s)
     lagged = needs_of(s).acts_beside_learning

@@ -7,6 +7,7 @@ import numpy as np
 from agent import seeds
 from agent.algorithms.base import QFunction
 from agent.algorithms.now import Now
+from agent.states import legal_actions, random_legal_actions
 
 
 class EpsilonGreedy:
@@ -30,7 +31,9 @@ class EpsilonGreedy:
     def act(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray:
         """One action for each env."""
         longest = self._longest_hold if now.step < self._hold_until else 1
-        explores, random_actions = self._draw(len(states), now.epsilon)
+        explores, random_actions = self._draw(states, now.epsilon)
+        if (legal := legal_actions(states)) is not None:
+            self._steps_held *= legal[np.arange(len(states)), self._held_actions]
         explores &= self._steps_held == 0
         durations = np.minimum(self._rng.zipf(2, len(states)), longest)
         self._held_actions[explores] = random_actions[explores]
@@ -43,7 +46,7 @@ class EpsilonGreedy:
 
     def choose(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray:
         """Actions for any states, without holding them."""
-        explores, random_actions = self._draw(len(states), now.epsilon)
+        explores, random_actions = self._draw(states, now.epsilon)
         return np.where(explores, random_actions, q_values(states).argmax(axis=1))
 
     def noise_seed(self) -> np.int64:
@@ -61,6 +64,8 @@ class EpsilonGreedy:
         self._rng.bit_generator.state = state["rng"]
         self._held_actions, self._steps_held = state["held_actions"], state["steps_held"]
 
-    def _draw(self, count: int, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
-        explores = self._rng.random(count) < epsilon
-        return explores, self._rng.integers(self._num_actions, size=count)
+    def _draw(self, states: np.ndarray, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
+        explores = self._rng.random(len(states)) < epsilon
+        if (legal := legal_actions(states)) is not None:
+            return explores, random_legal_actions(legal, self._rng)
+        return explores, self._rng.integers(self._num_actions, size=len(states))

@@ -1,7 +1,6 @@
 """How much memory and disk a run will need, worked out before anything is built."""
 
 import dataclasses
-import math
 
 from agent.algorithms import needs_of
 from agent.envs.base import EnvSpec
@@ -22,7 +21,7 @@ _WEIGHT_COPIES_ON_DISK = 2 * 5 + 11
 
 
 def store_bytes(settings: Settings, spec: EnvSpec) -> int:
-    frame = math.prod(spec.frame_shape) * spec.frame_dtype.itemsize
+    frame = spec.layout.frame_bytes
     if settings.compress_replay:
         frame = (frame // _COMPRESSION_RATIO if spec.is_image else frame) + 64
     return needs_of(settings).store_capacity * (frame + BYTES_PER_ROW + 9 * settings.per)
@@ -43,7 +42,7 @@ def other_bytes(s: Settings, spec: EnvSpec) -> int:
     floats += 2 * outputs + 2 * atoms**2 * blueprint.head.distributional
     examples = max(s.batch_size, s.num_envs)
     # Each env has its stack twice over while a frame is pushed, and again in a save.
-    frame = math.prod(spec.frame_shape) * spec.frame_dtype.itemsize
+    frame = spec.layout.frame_bytes
     envs = s.num_envs * (frame * (5 * s.frame_stack + 4) + _EMULATOR_BYTES * spec.is_image)
     tensors = _WEIGHT_COPIES_IN_MEMORY * weights + _PASSES * examples * floats
     return _LIBRARY_BYTES + envs + 4 * tensors

@@ -14,6 +14,8 @@ from agent.envs.base import first_state
 from agent.envs.vector import Outcome, VectorEnv
 from agent.memory.store import Chunk
 from agent.networks.acting import play_variables
+from agent.states import FRAMES
+from agent.training.statistics import PlayStatistics
 from utils.checkpoints.saver import assign
 from utils.system.tensorflow_loader import tf, v1
 
@@ -21,11 +23,14 @@ _FRAMES_IN_MEAN = 2000
 
 
 class Learner:
-    def __init__(self, algorithm: Algorithm, parts: Parts, learning_starts: int) -> None:
+    def __init__(
+        self, algorithm: Algorithm, parts: Parts, statistics: PlayStatistics, learning_starts: int
+    ) -> None:
         """Call once the algorithm has added all its variables to the graph."""
         self._algorithm, self._learning_starts = algorithm, learning_starts
         self._session, self._model, self._store = parts.session, parts.model, parts.store
         self._updater, self._rng = parts.updater, parts.rng
+        self._statistics = statistics
         self._steps_remembered = 0  # Lags the run's step after --reset_replay.
         self._needs_mean_frame = "mean_state" in parts.model.inputs.variables
         with tf.name_scope("health"):
@@ -43,6 +48,12 @@ class Learner:
     def remember(self, actions: np.ndarray, outcome: Outcome, envs: VectorEnv) -> None:
         rows = self._store.extend(actions, outcome.rewards, outcome.terminals, outcome.frames)
         self.begin_games(envs, (game.env_index for game in outcome.finished))
+        assign(
+            self._session,
+            self._model.inputs.variables,
+            self._statistics.add(outcome.frames, outcome.rewards),
+        )
+        self._store.reward_unit = self._statistics.reward_unit
         self._steps_remembered += len(actions)
         self._algorithm.remember(rows, self._warming_up)
 
@@ -65,6 +76,7 @@ class Learner:
             assign(self._session, play_variables(self._model.inputs, network), values)
         # Those weights were trained against their own mean frame.
         self._needs_mean_frame &= "mean_state" not in values
+        self._statistics.keep(values)
 
     def check_finite(self) -> None:
         """The last update can spoil the weights without its own loss showing it."""
@@ -80,6 +92,7 @@ class Learner:
             "updater": self._updater.get_state(),
             "needs_mean_frame": self._needs_mean_frame,
             "steps_remembered": self._steps_remembered,
+            "statistics": self._statistics.get_state(),
             "store": self._store.get_state(),
             "memory": self._algorithm.get_state(),
         }
@@ -89,6 +102,9 @@ class Learner:
         self._rng.bit_generator.state = state["rng"]
         self._updater.set_state(state["updater"])
         self._needs_mean_frame = state["needs_mean_frame"]
+        if "statistics" in state:  # The first release had none.
+            self._statistics.set_state(state["statistics"])
+            self._store.reward_unit = self._statistics.reward_unit
         if chunks is not None:
             self._steps_remembered = state["steps_remembered"]
             self._store.set_state(state["store"], chunks)
@@ -100,12 +116,15 @@ class Learner:
 
     def _set_mean_frame(self) -> None:
         store, variables = self._store, self._model.inputs.variables
+        split = self._model.inputs.layout.split
         rows = np.linspace(store.oldest, store.count - 1, _FRAMES_IN_MEAN).astype(int)
         if self._model.inputs.is_image:  # A few at a time: large frames would take gigabytes.
-            sums = [store.frames(part).sum(axis=0) for part in np.array_split(rows, 10)]
+            sums = [
+                split(store.frames(part))[FRAMES].sum(axis=0) for part in np.array_split(rows, 10)
+            ]
             frame = np.sum(sums, axis=0) / len(rows)
         else:
-            frame = store.frames(rows).mean(axis=0)
+            frame = split(store.frames(rows))[FRAMES].mean(axis=0)
         stack = variables["mean_state"].shape[-1] // frame.shape[-1]
         assign(self._session, variables, {"mean_state": first_state(frame, stack)})
         self._needs_mean_frame = False

@@ -6,12 +6,13 @@ import contextlib
 import dataclasses
 import time
 
-from agent.envs.base import EnvSpec
+from agent.envs.base import EnvFault, EnvSpec
 from agent.envs.vector import VectorEnv
 from agent.evaluation.policy import GreedyPolicy
 from agent.evaluation.protocol import Protocol
 from agent.networks.diagnostics import build_diagnostics
 from agent.training import build
+from agent.training.callbacks import Callbacks
 from agent.training.first_weights import first_weights
 from agent.training.hooks.base import Hook
 from agent.training.hooks.curves import Curves, Diagnostics, SettingsText
@@ -34,7 +35,12 @@ _STATUS_SECONDS = 2.0
 
 
 def train_until_stopped(
-    record: RunRecord, spec: EnvSpec, utility: Utility, stop: StopRequest, reset_replay: bool
+    record: RunRecord,
+    spec: EnvSpec,
+    utility: Utility,
+    stop: StopRequest,
+    reset_replay: bool,
+    callbacks: Callbacks,
 ) -> None:
     settings = record.settings
     with contextlib.ExitStack() as cleanup:
@@ -43,7 +49,7 @@ def train_until_stopped(
         load_tensorflow(bool(settings.onednn))
         session = cleanup.enter_context(build.make_training_session(settings, spec))
         console.say(f"Device:   {device_name(settings.threads or 1)}")
-        trainer = Trainer(settings, utility, session, build.make_envs(settings, group))
+        trainer = Trainer(settings, utility, session, build.make_envs(settings, group), callbacks)
         cleanup.callback(trainer.close)
         trainer.restore(reset_replay)
         try:
@@ -52,6 +58,11 @@ def train_until_stopped(
         except Exception as error:
             with contextlib.suppress(OSError):
                 trainer.write_status("failed", error=str(error))
+            if isinstance(error, EnvFault):
+                raise EnvFault(
+                    f"at step {trainer.loop.step:,}, {error}; once that is mended, the same "
+                    f"command continues from step {trainer.saved_step:,}"
+                ) from error.__cause__
             if isinstance(error, OSError) and error.errno is not None:
                 raise RunError(
                     f"cannot write to {error.filename or utility.folder.root}: {error.strerror}; "
@@ -62,21 +73,31 @@ def train_until_stopped(
 
 
 class Trainer:
-    def __init__(self, s: Settings, utility: Utility, session: v1.Session, envs: VectorEnv) -> None:
+    def __init__(
+        self,
+        s: Settings,
+        utility: Utility,
+        session: v1.Session,
+        envs: VectorEnv,
+        callbacks: Callbacks,
+    ) -> None:
         """Builds the whole graph, finalizes it and initialises its variables."""
         self.settings, self.utility, self.session = s, utility, session
+        self._callbacks = callbacks
         self.loop, model = build.make_loop(s, envs, session)
         self._play_variables, schedules = model.acting.variables, self.loop.schedules
 
-        policy = GreedyPolicy(session, model.acting)
-        self.evaluator = Evaluator(pick(EvaluatorSettings, s), Protocol.of(s), policy, utility)
-        self.game_log = GameLog(utility, session, schedules, s.num_envs)
+        policy, protocol = GreedyPolicy(session, model.acting), Protocol.of(s)
+        self.evaluator = Evaluator(pick(EvaluatorSettings, s), protocol, policy, utility, callbacks)
+        self.game_log = GameLog(
+            utility, session, schedules, s.num_envs, protocol.env.info_names, callbacks
+        )
         self.video = VideoRecorder(utility, s.video_freq, envs.spec.steps_per_second)
         diagnostics = build_diagnostics(model, envs.spec.action_names, s.frame_stack)
         self.hooks: list[Hook] = [
             self.game_log,
             SettingsText(session, dataclasses.asdict(s)),
-            Curves(session, schedules, s.log_freq),
+            Curves(session, schedules, s.log_freq, callbacks),
             Diagnostics(session, diagnostics, s.diagnostics_freq),
             self.evaluator,
             self.video,
@@ -137,7 +158,7 @@ class Trainer:
         first_step = loop.step
         with Progress(loop.step, settings.steps, settings.log_console) as progress:
             self._evaluate_if_due(stop)
-            while not stop and not self._why_finished():
+            while not stop and not self._callbacks.wants_stop and not self._why_finished():
                 record = loop.run_round(draw=self.video.is_recording)
                 self._unsaved = True
                 with loop.stopwatch("logging"):

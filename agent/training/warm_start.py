@@ -36,7 +36,7 @@ def choose(
             return "not in that run"
         if offered[name].shape != shapes[name]:
             return "another shape"
-        if name == "mean_state":
+        if "/" not in name:  # Statistics of the play, such as the mean frame.
             return None if ids.game_of(source.env) == ids.game_of(settings.env) else "another game"
         if not re.search(settings.init_pattern, name):
             return "not matching --init_pattern"
@@ -47,7 +47,7 @@ def choose(
 
     reasons = {name: reason_to_leave(name) for name in shapes}
     taken = {name: offered[name] for name, reason in reasons.items() if not reason}
-    if not taken.keys() - {"mean_state"}:
+    if not any("/" in name for name in taken):
         raise UsageError(
             f"--init_from: no variable fits; that run's layers are {source.layers}, and its "
             f"variables are {', '.join(sorted(offered))}"

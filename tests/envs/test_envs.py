@@ -91,9 +91,9 @@ def test_rewards_are_clipped_for_learning_only_and_a_cut_off_game_keeps_its_last
 
 
 def test_a_remembered_spec_is_not_used_for_other_settings():
-    assert env_spec(EnvSettings(env="Pong")).frame_shape == (84, 84, 1)
+    assert env_spec(EnvSettings(env="Pong")).layout.shape == (84, 84, 1)
     other = env_spec(EnvSettings(env="Pong", frame_size=20, full_action_space=True, grey="none"))
-    assert (other.frame_shape, other.num_actions) == ((20, 20, 3), 18)
+    assert (other.layout.shape, other.num_actions) == ((20, 20, 3), 18)
 
 
 def test_seeds_0_and_1_share_no_env_stream():
@@ -104,7 +104,7 @@ def test_seeds_0_and_1_share_no_env_stream():
 
 def test_images_of_other_envs_keep_their_colour_in_any_layout():
     env, frame = started(env="tests.toy_envs:FloatImage-v0", frame_size=6)
-    assert frame.shape == env.spec.frame_shape == (6, 6, 3)
+    assert frame.shape == env.spec.layout.shape == (6, 6, 3)
     assert frame.dtype == np.uint8 and frame[0, 0].tolist() == [255, 0, 0]
     assert started(env="tests.toy_envs:FloatImage-v0", grey="luma")[1][0, 0].tolist() == [76]
 

@@ -20,8 +20,8 @@ def test_dueling_is_per_state_averages_to_v_and_can_be_negative():
     rig.assign("online/value_output/kernel", np.zeros((5, 1)))
     rig.assign("online/value_output/bias", [-30])
     acting, states = rig.model.acting, rig.batch["states"]
-    q = rig.session.run(acting.prediction.q, {acting.states: states})
-    alone = rig.session.run(acting.prediction.q, {acting.states: states[2:3]})
+    q = rig.session.run(acting.prediction.q, acting.states.feed(states))
+    alone = rig.session.run(acting.prediction.q, acting.states.feed(states[2:3]))
     np.testing.assert_allclose(alone[0], q[2], atol=1e-5)
     np.testing.assert_allclose(q.mean(axis=1), -30, atol=1e-4)
     assert q.max() < 0 and q.std(axis=1).min() > 0.01
@@ -49,7 +49,7 @@ def test_noisy_layers_equal_dense_ones_with_the_papers_perturbed_weights():
     by_chain_rule = gradients["output/kernel"] * np.outer(e_in, e_out)
     np.testing.assert_allclose(gradients["output/kernel_sigma"], by_chain_rule, atol=1e-6)
 
-    in_play = rig.session.run(acting.prediction.q, {acting.states: rig.batch["states"]})
+    in_play = rig.session.run(acting.prediction.q, acting.states.feed(rig.batch["states"]))
     np.testing.assert_allclose(in_play, expected(weights), atol=1e-5)
     for name, variable in rig.variables.items():
         if name.endswith("sigma"):

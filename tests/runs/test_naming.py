@@ -1,7 +1,7 @@
 import pytest
 
 from agent.runs.naming import default_run_name, variant_path
-from agent.runs.presets import PRESETS
+from agent.runs.presets import PRESETS, Traits
 from tests.helpers import resolve
 
 
@@ -24,7 +24,7 @@ def test_variant_folders(flags, folder):
 
 
 def run_name(**given):
-    return default_run_name(resolve(given), given, vectors=False)
+    return default_run_name(resolve(given), given, Traits())
 
 
 def test_a_runs_name_lists_only_what_differs_from_the_preset():

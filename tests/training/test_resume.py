@@ -114,7 +114,10 @@ def test_five_resumes_still_prune_and_keep_their_videos(cli):
     for steps in range(240, 1441, 240):
         flags = f"--steps={steps} --checkpoint_steps=80 --num_envs=1"
         run = cli.train(
-            "--env=tests.toy_envs:Catch-v0 --network=mlp", QUIET, flags, "--video_freq=40"
+            "--env=tests.toy_envs:Catch-v0 --observation=picture --network=mlp",
+            QUIET,
+            flags,
+            "--video_freq=40",
         )
         now = snapshot(run / "gymRecordings")
         assert videos.items() < now.items()

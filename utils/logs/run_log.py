@@ -41,6 +41,11 @@ class RunLog:
                 rows.append(json.loads(line))
         return [row for row in rows if isinstance(row, dict)]
 
+    def columns(self) -> dict[str, list[Any]]:
+        rows = self.rows()
+        names = dict.fromkeys(name for row in rows for name in row)
+        return {name: [row.get(name) for row in rows] for name in names}
+
     def rewind(self, step: float = math.inf) -> None:
         """Drops the rows after `step`. Call it before the first `append`."""
         rows = self.rows()

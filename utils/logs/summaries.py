@@ -25,6 +25,9 @@ class Scalars:
             session.run(self._op, {self._inputs[tag]: values[tag] for tag in self._inputs})
         )
 
+    def run_one(self, session: v1.Session, value: float) -> bytes:
+        return self.run(session, dict.fromkeys(self._inputs, value))
+
 
 class RunWriter:
     """One event file for each invocation."""

@@ -9,6 +9,7 @@ import numpy as np
 Colour = tuple[int, int, int]
 
 WIDTH, _MIN_HEIGHT, _MARGIN, _PLOT_LEFT, _PLOT_RIGHT = 480, 560, 16, 160, 390
+_NEGLIGIBLE = 0.005  # Atoms less likely than this do not widen the axis.
 _HISTORY, _BINS, _MAX_ROWS = 300, 46, 18
 BACKGROUND, CHOSEN = (22, 24, 30), (255, 190, 60)
 _TEXT, _FAINT, _OTHER, _HEAT = (235, 235, 235), (130, 134, 144), (90, 150, 220), (0, 255, 255)
@@ -38,13 +39,19 @@ class ValuePanel:
         self._low, self._high = 0.0, 1e-6
 
     def beside(
-        self, picture: np.ndarray, atoms: np.ndarray, probs: np.ndarray, score: float
+        self,
+        picture: np.ndarray,
+        atoms: np.ndarray,
+        probs: np.ndarray,
+        score: float,
+        legal: np.ndarray | None = None,
     ) -> np.ndarray:
         """`atoms` and `probs` are [actions, k]; k is 1 where there is no distribution."""
-        q = (atoms * probs).sum(axis=1)
+        q = np.where(True if legal is None else legal, (atoms * probs).sum(axis=1), -np.inf)
         self._values.append(float(q.max()))
-        self._low = min(self._low, float(atoms.min()))
-        self._high = max(self._high, float(atoms.max()))
+        likely = atoms[probs >= min(_NEGLIGIBLE, probs.max())]
+        self._low = min(self._low, float(likely.min()))
+        self._high = max(self._high, float(likely.max()))
 
         height = max(len(picture), _MIN_HEIGHT)
         canvas = np.empty((height, picture.shape[1] + WIDTH, 3), np.uint8)
@@ -61,7 +68,9 @@ class ValuePanel:
     def _draw_actions(
         self, area: np.ndarray, q: np.ndarray, atoms: np.ndarray, probs: np.ndarray
     ) -> None:
-        shown = sorted(np.argsort(-q, kind="stable")[:_MAX_ROWS].tolist())
+        shown = sorted(
+            np.argsort(-q, kind="stable")[: min(_MAX_ROWS, np.isfinite(q).sum())].tolist()
+        )
         row = min(80, (len(area) - 30) // len(shown))
         for position, action in enumerate(shown):
             top, bottom = position * row + row // 6, (position + 1) * row - row // 6
@@ -76,7 +85,9 @@ class ValuePanel:
             mass, edges = np.histogram(
                 atoms[action], _BINS, (self._low, self._high), weights=probs[action]
             )
-            for left, right, share in zip(edges, edges[1:], mass / mass.max(), strict=False):
+            for left, right, share in zip(
+                edges, edges[1:], mass / max(mass.max(), 1e-9), strict=False
+            ):
                 peak = bottom - round(share * (bottom - top))
                 cv2.rectangle(
                     area, (self._x(left), peak), (self._x(right), bottom), colour, cv2.FILLED

@@ -36,12 +36,19 @@ class RunRecord:
     settings: Settings
     # The learning flags that chose the default name, which finds the run after a preset is retuned.
     named_by: dict[str, Any] | None = None
+    # How an env outside Atari was made, so that another under the same id is not taken for it.
+    made_with: dict[str, str] = field(default_factory=dict)
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     created: float = field(default_factory=time.time)
     versions: dict[str, str] = field(default_factory=library_versions)
 
     def write(self, folder: RunFolder) -> None:
-        about = {"id": self.run_id, "created": self.created, "named_by": self.named_by}
+        about: dict[str, Any] = {
+            "id": self.run_id,
+            "created": self.created,
+            "named_by": self.named_by,
+        }
+        about["made_with"] = self.made_with
         header = {"format_version": FORMAT_VERSION, "versions": self.versions, "run": about}
         files.write_json(folder.settings_file, header | dataclasses.asdict(self.settings))
         files.write_json(folder.records / _OWN_COPY, dataclasses.asdict(self.settings))
@@ -68,7 +75,10 @@ class RunRecord:
             if unknown := values.keys() - {f.name for f in dataclasses.fields(Settings)}:
                 raise UsageError(f"unknown setting {min(unknown)!r}, perhaps of a newer qarcade")
             _check_not_edited(values, folder)
-            return cls(Settings(**values), about.get("named_by"), run_id, created, versions)
+            made_with = _take(about, "made_with", dict) if "made_with" in about else {}
+            return cls(
+                Settings(**values), about.get("named_by"), made_with, run_id, created, versions
+            )
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
 

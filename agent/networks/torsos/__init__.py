@@ -8,5 +8,6 @@ TORSOS: dict[str, Torso] = {
     "compact": Torso("16@6x6/3 32@3x3/2 32@3x3/1 256"),
     "patches": Torso("16@4x4/4 32@4x4/2 32@3x3/1 256"),
     "der": Torso("32@5x5/5 64@5x5/5 256"),
+    "grid": Torso("16@3x3/1:same 128"),
     "mlp": Torso("128 128"),
 }

@@ -6,6 +6,7 @@ import dataclasses
 from typing import Any
 
 from agent.algorithms.updater import Totals
+from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position, Round
 from agent.training.schedules import Schedules
@@ -17,7 +18,10 @@ from utils.system.tensorflow_loader import tf, v1
 class Curves(Hook):
     state_key = "curves"
 
-    def __init__(self, session: v1.Session, schedules: Schedules, period: int) -> None:
+    def __init__(
+        self, session: v1.Session, schedules: Schedules, period: int, callbacks: Callbacks
+    ) -> None:
+        self._callbacks = callbacks
         self._session, self._schedules, self._period = session, schedules, period
         self._scheduled = Scalars(["learning/epsilon", "learning/learning_rate"])
         self._means = Scalars(["learning/loss", "learning/mean_q"])
@@ -41,7 +45,10 @@ class Curves(Hook):
                 "learning/mean_q": (now.q_sum - then.q_sum) / updates,
             }
             self._writer.add_summary(self._means.run(self._session, means), step)
+            values |= means
         self._at_last_point = now
+        named = {tag.removeprefix("learning/"): value for tag, value in values.items()}
+        self._callbacks.tell("on_metrics", {"step": step} | named)
 
     def get_state(self) -> dict[str, Any]:
         return dataclasses.asdict(self._at_last_point)

@@ -7,13 +7,15 @@ import statistics
 from collections.abc import Callable
 from typing import Any
 
-from agent.evaluation.games import play_games
+from agent.evaluation.games import mean_info, play_games
 from agent.evaluation.policy import GreedyPolicy
 from agent.evaluation.protocol import Protocol
+from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position
 from agent.training.schedules import crossings
 from utils.cli import console
+from utils.logs.game_records import info_column, info_tag
 from utils.logs.summaries import Scalars
 from utils.system.tensorflow_loader import v1
 from utils.utility import Utility
@@ -39,7 +41,11 @@ class Evaluator(Hook):
         protocol: Protocol,
         policy: GreedyPolicy,
         utility: Utility,
+        callbacks: Callbacks,
     ) -> None:
+        self._callbacks = callbacks
+        names = protocol.env.info_names
+        self._info_scalars = {name: Scalars([info_tag("evaluation_info", name)]) for name in names}
         self._settings, self._protocol, self._policy = settings, protocol, policy
         self._log = utility.evaluation_log(("step", *_MEASURES, "episodes"))
         self._scalars = Scalars(f"evaluation/{name}" for name in _MEASURES)
@@ -56,19 +62,27 @@ class Evaluator(Hook):
 
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
         """Returns whether it ran to its end; otherwise it leaves no trace."""
-        settings, scores = self._settings, []
+        settings, scores, finished = self._settings, [], []
         for game in play_games(self._protocol, self._policy.q_values, settings.eval_episodes):
             if not keep_going():
                 return False
             if game.over:
                 scores.append(game.score)
+                finished.append(game)
         row = {name: measure(scores) for name, measure in _MEASURES.items()}  # type: ignore[operator]
         # On a tie the later weights, which have learned more, count as the best.
         if not self.means or row["mean"] >= max(self.means):
             self.best_step = step
         self.means.append(row["mean"])
         self._last_step = step
-        self._log.append({"step": step, "episodes": len(scores)} | row)
+        logged = {"step": step, "episodes": len(scores)} | row
+        for name, value in mean_info(finished).items():
+            logged[info_column(name, logged)] = value
+            self._writer.add_summary(
+                self._info_scalars[name].run_one(self._policy.session, value), step
+            )
+        self._log.append(logged)
+        self._callbacks.tell("on_evaluation", logged)
         values = {f"evaluation/{name}": value for name, value in row.items()}
         self._writer.add_summary(self._scalars.run(self._policy.session, values), step)
         if settings.log_console:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from agent.algorithms.updater import Totals
+from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position, Round
 from agent.training.schedules import Schedules
-from utils.logs.game_records import GAME_TAGS, RECENT_GAMES
+from utils.logs.game_records import GAME_TAGS, RECENT_GAMES, info_column, info_tag
 from utils.logs.summaries import Scalars
 from utils.system.machine import LoadMeter
 from utils.system.tensorflow_loader import v1
@@ -37,8 +38,16 @@ class GameLog(Hook):
     state_key = "game_log"
 
     def __init__(
-        self, utility: Utility, session: v1.Session, schedules: Schedules, num_envs: int
+        self,
+        utility: Utility,
+        session: v1.Session,
+        schedules: Schedules,
+        num_envs: int,
+        info_names: list[str],
+        callbacks: Callbacks,
     ) -> None:
+        self._callbacks = callbacks
+        self._info_scalars = {name: Scalars([info_tag("info", name)]) for name in info_names}
         self._session, self._schedules = session, schedules
         self._log = utility.game_log(COLUMNS)
         self._scalars = Scalars(_TAGS.values())
@@ -77,7 +86,13 @@ class GameLog(Hook):
                 "truncated": game.truncated,
                 "seconds": round(float(counters[0]), 3),
             }
+            row |= {info_column(name, row): value for name, value in game.info.items()}
             self._log.append(row)
+            self._callbacks.tell("on_game", row)
+            for name, value in game.info.items():
+                self._writer.add_summary(
+                    self._info_scalars[name].run_one(self._session, value), step
+                )
             values = {tag: row[column] for column, tag in _TAGS.items()}
             self._writer.add_summary(self._scalars.run(self._session, values), step)
 

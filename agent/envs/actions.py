@@ -1,0 +1,53 @@
+"""An env's action space as the numbers 0 to n-1, one for each combination of its parts."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from settings import UsageError
+
+MAX_COMBINATIONS, MAX_ACTIONS = 1024, 65_536
+
+
+class Actions:
+    def __init__(self, space: spaces.Space[Any], env_name: str) -> None:
+        self.space = space
+        self.values: list[Any]  # What the env's `step` takes for each number.
+        if isinstance(space, spaces.Discrete):
+            self._sizes, limit = [int(space.n)], MAX_ACTIONS
+        elif isinstance(space, spaces.MultiDiscrete):
+            self._sizes, limit = space.nvec.ravel().tolist(), MAX_COMBINATIONS
+        elif isinstance(space, spaces.MultiBinary):
+            self._sizes, limit = [2] * math.prod(space.shape), MAX_COMBINATIONS
+        else:
+            raise UsageError(
+                f"only discrete actions work (Discrete, MultiDiscrete or MultiBinary); {env_name} "
+                f"has {space}"
+            )
+        if math.prod(self._sizes) > limit:
+            raise UsageError(f"{env_name}'s {space} has more than the limit of {limit:,} actions")
+        if isinstance(space, spaces.Discrete):
+            self.values = [int(space.start) + index for index in range(space.n)]
+        else:
+            grid = np.array([*itertools.product(*map(range, self._sizes))])
+            shifted = grid.reshape(-1, *space.shape) + getattr(space, "start", 0)
+            self.values = list(shifted.astype(space.dtype))
+
+    def number(self, action: Any) -> int:
+        offsets = np.asarray(action) - getattr(self.space, "start", 0)
+        return int(np.ravel_multi_index(tuple(offsets.ravel()), self._sizes))
+
+    def legal(self, mask: Any) -> np.ndarray:
+        """From a mask over all actions, or one over each part's choices, joined or in a tuple."""
+        if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
+            mask = np.concatenate([np.ravel(part) for part in mask])
+        flat = np.ravel(mask) != 0
+        if len(flat) == sum(self._sizes):
+            by_part = np.split(flat, np.cumsum(self._sizes)[:-1])
+            return np.asarray(np.all(np.meshgrid(*by_part, indexing="ij"), axis=0).ravel())
+        if len(flat) != len(self.values):
+            raise ValueError(f"its action mask has {len(flat)} entries, which {self.space} has not")
+        return np.asarray(flat)

@@ -1,0 +1,24 @@
+"""One line for an error in the user's own code: what it was, and where."""
+
+import inspect
+import sysconfig
+import traceback
+from pathlib import Path
+from typing import Any
+
+_OURS = str(Path(__file__).resolve().parents[1])
+_LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
+
+
+def explain(error: BaseException) -> str:
+    """Names the last line of the user's code that ran, or else the last that is not ours."""
+    frames = traceback.extract_tb(error.__traceback__)
+    others = [f for f in frames if not f.filename.startswith((_OURS, "<frozen"))]
+    users = [frame for frame in others if not frame.filename.startswith(_LIBRARIES)] or others
+    place = f" ({users[-1].filename}, line {users[-1].lineno})" if users else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+def place_of(method: Any) -> str:
+    code = getattr(inspect.unwrap(method), "__code__", None)
+    return f" ({code.co_filename}, line {code.co_firstlineno})" if code else ""

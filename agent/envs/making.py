@@ -1,0 +1,151 @@
+"""Makes a Gymnasium env from its id or factory, its arguments and its wrappers."""
+
+import functools
+import inspect
+import json
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import gymnasium as gym
+
+from agent.envs import ids, snapshot
+from agent.envs.user_module import import_user_module
+from settings import UsageError
+
+_WRAPPER_NAME = re.compile(r"[\s,]*([\w.]+(?::\w+)?)\s*")
+_ADDED_BY_MAKE = ("OrderEnforcing", "PassiveEnvChecker")
+
+
+@dataclass(frozen=True)
+class WrapperCall:
+    module: str
+    name: str
+    kwargs: dict[str, Any]
+
+    def __str__(self) -> str:
+        arguments = json.dumps(self.kwargs, sort_keys=True) if self.kwargs else ""
+        return f"{self.module}:{self.name}".removeprefix("gymnasium.wrappers:") + arguments
+
+
+def parse_kwargs(text: str) -> dict[str, Any]:
+    try:
+        kwargs = json.loads(text or "{}")
+    except (ValueError, RecursionError):
+        kwargs = None
+    if not isinstance(kwargs, dict):
+        raise UsageError(f"--env_kwargs={text} is not a JSON object such as '{{\"size\": 5}}'")
+    return kwargs
+
+
+def parse_wrappers(text: str) -> list[WrapperCall]:
+    """A name with no module is one of Gymnasium's own. A JSON object may follow each."""
+    calls = []
+    while text.strip(", "):
+        try:
+            if not (match := _WRAPPER_NAME.match(text)):
+                raise ValueError
+            text, kwargs = text[match.end() :], dict[str, Any]()
+            if text.startswith("{"):
+                kwargs, end = json.JSONDecoder().raw_decode(text)
+                text = text[end:]
+        except (ValueError, RecursionError):
+            raise UsageError(
+                f'--wrappers: {text!r} is not like module:Class or Class{{"name": 1}}'
+            ) from None
+        module, _, name = match[1].replace(":", ".").rpartition(".")
+        calls.append(WrapperCall(module or "gymnasium.wrappers", name, kwargs))
+    return calls
+
+
+def register_factory(factory: Callable[..., gym.Env[Any, Any]]) -> str:
+    """Returns the id under which this process, and its workers, can make that env."""
+    name = getattr(getattr(factory, "func", factory), "__name__", "")
+    env_id = f"{ids.FACTORY_PREFIX}{name if name.isidentifier() else 'env'}-v0"
+    ids.FACTORIES[env_id] = factory
+    return env_id
+
+
+def make(env_id: str, env_kwargs: str, wrappers: str) -> gym.Env[Any, Any]:
+    name, kwargs = ids.split(env_id)[1], parse_kwargs(env_kwargs)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        env = ids.FACTORIES[name](**kwargs) if name in ids.FACTORIES else _make(name, kwargs)
+        if not isinstance(env, gym.Env):
+            raise TypeError(f"it is a {type(env).__qualname__}, not a gymnasium.Env")
+        for call in parse_wrappers(wrappers):
+            env = _wrapper(call)(env, **call.kwargs)
+    return env
+
+
+def made_with(env: gym.Env[Any, Any], env_id: str) -> dict[str, str]:
+    """What would make it another task if it changed. Code is left out, so bugs can be mended."""
+    facts: dict[str, Any] = {"class": type(env.unwrapped).__name__}
+    if spec := env.unwrapped.spec:
+        facts |= {name: x for name, x in spec.kwargs.items() if name != "render_mode"}
+    layers: list[str] = []
+    while isinstance(env, gym.Wrapper):
+        if (name := type(env).__name__) not in _ADDED_BY_MAKE:
+            layers.insert(0, name)
+            facts |= {f"{name}.{k}": x for k, x in vars(env).get("_saved_kwargs", {}).items()}
+        env = env.env
+    facts["wrappers"] = layers
+    if factory := ids.FACTORIES.get(env_id):
+        facts["factory's values"] = _values_in(factory)
+    return {name: snapshot.as_text(value) for name, value in facts.items()}
+
+
+def share_with_worker(env_id: str, wrappers: str) -> bytes:
+    """What only this process knows of an env, if a script or a notebook defined it."""
+    known = ids.FACTORIES.get(env_id) or gym.registry.get(env_id)
+    in_script = [call.name for call in parse_wrappers(wrappers) if call.module == "__main__"]
+    classes = {name: getattr(sys.modules["__main__"], name) for name in in_script}
+    try:
+        return bytes(cloudpickle.dumps((env_id, known, classes)))
+    except Exception as error:
+        raise UsageError(
+            f"{env_id} cannot go to a worker ({error}); give --env_workers=0"
+        ) from None
+
+
+def adopt(shared: bytes) -> None:
+    """In a worker, from the trainer that started it."""
+    env_id, known, classes = cloudpickle.loads(shared)
+    vars(sys.modules["__main__"]).update(classes)
+    if known:
+        (ids.FACTORIES if callable(known) else gym.registry)[env_id] = known
+
+
+def _make(name: str, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
+    env = gym.make(name, disable_env_checker=True, **kwargs)
+    if "render_mode" in kwargs or "rgb_array" not in env.metadata.get("render_modes", ()):
+        return env
+    try:
+        drawing = gym.make(name, disable_env_checker=True, render_mode="rgb_array", **kwargs)
+    except TypeError:  # It lists the mode but takes no such argument.
+        return env
+    env.close()
+    return drawing
+
+
+def _wrapper(call: WrapperCall) -> Any:
+    found = getattr(import_user_module(call.module), call.name, None)
+    if not isinstance(found, type) or not issubclass(found, gym.Wrapper):
+        raise UsageError(f"--wrappers: {call.module} has no gymnasium.Wrapper named {call.name}")
+    return found
+
+
+def _values_in(factory: Any) -> list[str]:
+    """The arguments that it has bound, and the numbers and strings that it holds or refers to."""
+    if isinstance(factory, functools.partial):
+        return [*map(snapshot.as_text, (*factory.args, *sorted(factory.keywords.items())))]
+    if not inspect.isfunction(factory):
+        return []
+    seen = inspect.getclosurevars(factory)
+    held = [*factory.__code__.co_consts[1:], *seen.nonlocals.values(), *seen.globals.values()]
+    held += factory.__defaults__ or ()
+    return [repr(value) for value in held if isinstance(value, int | float | str)]
