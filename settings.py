@@ -192,6 +192,9 @@ class Learning:
     advantage_learning: float = setting(
         0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)
     )
+    advantage_learning_final: float | None = setting(
+        None, "That share moves to this over --lr_steps; auto keeps it constant", within=(0, 0.99)
+    )
     actor_lag: bool = setting(
         False, "DQN acts with its target network, while the online one trains"
     )

@@ -1,12 +1,14 @@
 """What the benchmarks share: running the real command, and recording results with their machine."""
 
 import contextlib
+import multiprocessing
 import os
 import platform
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from typing import Any
 
@@ -51,10 +53,35 @@ def memory_gb(process: psutil.Process) -> float:
     return total / 1e9
 
 
+def earlier_results(name: str) -> dict[str, Any]:
+    path = RESULTS / f"{name}.json"
+    return files.read_json(path) if path.exists() else {}
+
+
 def record(name: str, results: dict[str, Any]) -> None:
     about = {"cpu": _cpu_name(), "cores": machine.cpu_count(), "versions": library_versions()}
     files.write_json(RESULTS / f"{name}.json", results | {"machine": about})
     print(f"Wrote {RESULTS / name}.json")
+
+
+def record_by_seed(
+    name: str,
+    trial: Callable[[str, int], dict[str, Any]],
+    cases: Iterable[str],
+    seeds: Iterable[int],
+    trials_a_process: int | None = None,
+) -> None:
+    """Runs the trials that have no result yet, one on each core, and records each as it ends."""
+    results, spawn = earlier_results(name), multiprocessing.get_context("spawn")
+    left = [(case, s) for s in seeds for case in cases if str(s) not in results.get(case, {})]
+    with ProcessPoolExecutor(
+        machine.cpu_count(), spawn, max_tasks_per_child=trials_a_process
+    ) as pool:
+        trials = {pool.submit(trial, case, seed): (case, seed) for case, seed in left}
+        for done in as_completed(trials):
+            case, seed = trials[done]
+            results.setdefault(case, {})[str(seed)] = done.result()
+            record(name, results)
 
 
 def _cpu_name() -> str:

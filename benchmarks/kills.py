@@ -1,6 +1,6 @@
 """Kills a run 50 times and compares it with an undisturbed one: python -m benchmarks.kills
 
-The run is Breakout with sticky actions, priorities, n-step returns and periodic evaluation, and
+The run is Breakout with sticky actions, the default recipe, priorities and periodic evaluation, and
 its replay wraps several times. Every other kill is aimed at a save; the rest fall at random.
 """
 
@@ -19,8 +19,9 @@ from utils.system import files
 
 KILLS, SEED = 50, 0
 FLAGS = (
-    "--env=ALE/Breakout-v5", "--double", "--dueling", "--per", "--n_step=3", "--num_envs=4",
-    "--replay_size=1000", "--learning_starts=200", "--batch_size=32", "--eval_freq=1000",
+    "--env=ALE/Breakout-v5", "--double", "--dueling", "--per", "--num_envs=4",
+    "--replay_size=1000", "--learning_starts=200", "--batch_size=32", "--train_freq=8",
+    "--target_update_freq=64", "--lr_steps=5000", "--per_beta_steps=5000", "--eval_freq=1000",
     "--eval_episodes=1", "--eval_max_frames=400", "--video_freq=10",
 )  # fmt: skip
 

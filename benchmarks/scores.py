@@ -1,97 +1,92 @@
-"""Time and score of the default command: python -m benchmarks.scores [--sticky [GAME ...]]
+"""Scores of the default recipe, with --double --dueling: python -m benchmarks.scores WHAT
+
+pong    the default command, on five seeds
+suite   ten games with sticky actions, ten minutes each
+hour    Breakout and MsPacman, an hour each
 
 Runs go one after another, each on the whole machine, and are then evaluated over 30 games at
-epsilon 0.01. With --sticky they are 15 minutes each on four v5 games, and need two hours in all;
-each game's result replaces only its own. --minutes and --side_by_side make that test harder and
-quicker.
+epsilon 0.01. A timed run's budget is what a short trial on that game says will fit. Each result is
+recorded at once, and the same command goes on with the rest; delete the file to start again.
 """
 
 import argparse
 import statistics
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from benchmarks.common import RESULTS, matrix_product_gflops, record, run
-from utils.logs.csv_log import read_rows
+from agent.envs import ids
+from benchmarks.common import earlier_results, matrix_product_gflops, record, run
+from utils.report.reference_scores import human_normalized
 from utils.run_folder.layout import RunFolder
-from utils.run_folder.run_record import RunRecord, read_status
-from utils.system import files, machine
+from utils.utility import Utility
 
-PONG_SEEDS, STICKY_SEEDS = (0, 11, 12), (11, 12)
-STICKY_GAMES = ("Pong", "Breakout", "Boxing", "Freeway")
-
-
-def trials(
-    root: Path, env: str, seeds: tuple[int, ...], at_once: int = 1, *flags: str
-) -> list[dict[str, Any]]:
-    folders = {seed: RunFolder(root / f"{env}-seed{seed}") for seed in seeds}
-    if any(folder.root.exists() for folder in folders.values()):
-        raise SystemExit(f"{root} holds runs of {env}, and a resumed run cannot be timed")
-    rates = [matrix_product_gflops()]
-
-    def train(seed: int) -> float:
-        where = f"--env={env}", f"--seed={seed}", f"--run_dir={folders[seed].root}"
-        seconds = run("--mode=train", "--double", "--dueling", *where, *flags)
-        if at_once == 1:
-            rates.append(matrix_product_gflops())
-        return seconds
-
-    with ThreadPoolExecutor(at_once) as pool:
-        seconds = list(pool.map(train, seeds))
-    with ThreadPoolExecutor(machine.cpu_count()) as pool:
-        results = list(pool.map(evaluated, folders.values()))
-    for index, result in enumerate(results):
-        around = rates[index : index + 2] if at_once == 1 else rates
-        result |= {"minutes": round(seconds[index] / 60, 2), "gflops": around}
-        print(env, result, flush=True)
-    return results
+SUITE = (
+    "Breakout", "Boxing", "MsPacman", "Asterix", "BattleZone", "CrazyClimber", "Freeway",
+    "KungFuMaster", "Pong", "RoadRunner",
+)  # fmt: skip
+# The games, the seeds, and the minutes allowed. Seeds from 11 on have had no part in any tuning.
+PLANS: dict[str, tuple[tuple[str, ...], tuple[int, ...], float | None]] = {
+    "pong": (("PongNoFrameskip-v4",), (0, 11, 12, 13, 14), None),
+    "suite": (SUITE, (11,), 10),
+    "hour": (("Breakout", "MsPacman"), (11,), 60),
+}
+TRIAL_STEPS, WARM_UP_STEPS, SHARE_OF_TIME, PARTS = 16_384, 4_608, 0.88, 10
 
 
-def evaluated(folder: RunFolder) -> dict[str, Any]:
-    run("--mode=evaluate", "--episodes=30", "--eval_epsilon=0.01", f"--run_dir={folder.root}")
-    evaluation, settings = files.read_json(folder.evaluation_file), RunRecord.read(folder).settings
-    # The first and last readings after the replay has wrapped.
-    full = [r for r in read_rows(folder.log_file) if int(r["step"]) > 1.05 * settings.replay_size]
+def budget(flags: list[str], minutes: float) -> int:
+    """The schedules need the number of steps in advance. The time limit still holds."""
+    with tempfile.TemporaryDirectory() as root:
+        run(*flags, f"--run_dir={root}", f"--steps={WARM_UP_STEPS}")
+        run(*flags, f"--run_dir={root}", f"--steps={WARM_UP_STEPS + TRIAL_STEPS}")
+        timing = Utility(RunFolder(Path(root))).read_status()["timing"]
+    return int(round(timing["steps"] / timing["seconds"] * 60 * minutes * SHARE_OF_TIME, -4))
+
+
+def trial(game: str, seed: int, minutes: float | None, folder: Path) -> dict[str, Any]:
+    if folder.exists():
+        raise SystemExit(f"{folder} exists, and a resumed run cannot be timed")
+    flags = ["--double", "--dueling", f"--env={game}", f"--seed={seed}"]
+    if minutes:
+        flags += [f"--steps={budget(flags, minutes)}", f"--max_minutes={minutes}", "--eval_freq=0"]
+    gflops = matrix_product_gflops()
+    seconds = run(*flags, f"--run_dir={folder}")
+    run("--mode=evaluate", "--episodes=30", "--eval_epsilon=0.01", f"--run_dir={folder}")
+
+    utility = Utility(RunFolder(folder))
+    evaluation, parts = utility.read_evaluation(), [list[dict[str, Any]]() for _ in range(PARTS)]
+    for row in utility.game_log(()).rows():
+        parts[(row["step"] - 1) * PARTS // evaluation["step"]].append(row)
     return {
-        "seed": settings.seed,
-        "threads": settings.threads,
-        "steps": evaluation["step"],
         "mean": round(evaluation["mean"], 2),
+        "human_normalized": human_normalized(ids.game_of(game), evaluation["mean"]),
+        "steps": evaluation["step"],
+        "minutes": round(seconds / 60, 2),
+        "gflops": gflops,
+        "seconds": {name: round(x, 1) for name, x in utility.read_status()["timing"].items()},
         "scores": evaluation["scores"],
-        "seconds": {name: round(value, 1) for name, value in read_status(folder)["timing"].items()},
-        "memory_mb_once_full": [float(row["memory_mb"]) for row in full[:1] + full[-1:]],
+        "training_score_by_tenth": [_mean(part, "score") for part in parts],
+        "memory_mb_by_tenth": [_mean(part, "memory_mb") for part in parts],
     }
 
 
-def sticky(
-    root: Path, game: str, seeds: tuple[int, ...], minutes: float, side_by_side: bool
-) -> None:
-    flags = ["--steps=10M", f"--max_minutes={minutes}", *["--threads=1"] * side_by_side]
-    runs = trials(root, game, seeds, len(seeds) if side_by_side else 1, *flags)
-    earlier = RESULTS / "sticky.json"
-    results = files.read_json(earlier) if earlier.exists() else {}
-    mean = round(statistics.fmean(result["mean"] for result in runs), 2)
-    record("sticky", results | {game: {"mean": mean, "runs": runs}})
+def _mean(rows: list[dict[str, Any]], column: str) -> float | None:
+    return round(statistics.fmean(row[column] for row in rows), 1) if rows else None
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sticky", nargs="*", metavar="GAME")
-    parser.add_argument("--minutes", type=float, default=15, help="for each sticky run")
-    parser.add_argument("--side_by_side", action="store_true", help="sticky seeds on a core each")
-    parser.add_argument("--seeds", type=int, nargs="+", default=())
+    parser.add_argument("what", choices=PLANS)
     parser.add_argument("--keep", type=Path, help="where to leave the runs")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        root, seeds = arguments.keep or Path(scratch), tuple(arguments.seeds)
-        if arguments.sticky is None:
-            runs = trials(root, "PongNoFrameskip-v4", seeds or PONG_SEEDS)
-            record("pong", {"median": statistics.median(r["mean"] for r in runs), "runs": runs})
-            return
-        for game in arguments.sticky or STICKY_GAMES:
-            sticky(root, game, seeds or STICKY_SEEDS, arguments.minutes, arguments.side_by_side)
+    games, seeds, minutes = PLANS[arguments.what]
+    runs = earlier_results(arguments.what).get("runs", {})
+    for game, seed in ((game, seed) for seed in seeds for game in games):
+        if (name := f"{game}-seed{seed}") not in runs:
+            with tempfile.TemporaryDirectory() as scratch:
+                runs[name] = trial(game, seed, minutes, Path(arguments.keep or scratch, name))
+            median = statistics.median(result["human_normalized"] for result in runs.values())
+            record(arguments.what, {"median_human_normalized": round(median, 3), "runs": runs})
 
 
 if __name__ == "__main__":

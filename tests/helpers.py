@@ -19,8 +19,11 @@ from utils.checkpoints.train_checkpoints import TrainCheckpoints
 
 ROOT = Path(__file__).parent.parent
 QUIET = "--video_freq=0 --eval_freq=0 --diagnostics_freq=0 --threads=1 --noonednn"
+# DQN on single transitions, with one update in each round.
+PLAIN = "--block_steps=0 --optimizer=adam --num_envs=8 --batch_size=64 --train_freq=8"
 CARTPOLE = (
-    f"--env=CartPole-v1 --layers=16 --n_step=3 --learning_starts=100 --replay_size=400 {QUIET}"
+    "--env=CartPole-v1 --layers=16 --n_step=3 --learning_starts=100 --replay_size=400 "
+    f"{PLAIN} {QUIET}"
 )
 CATCH = (
     "--preset=tiny "

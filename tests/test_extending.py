@@ -24,6 +24,7 @@ from tests.helpers import QUIET, ROOT, assert_same_run, play_variables
 CHAIN = (
     "--env=tests.toy_envs:Chain-v0 --discount=0.8 --n_step=1 --learning_starts=0 --num_envs=16 "
     "--learning_rate=0.01 --lr_steps=4000 --epsilon_final=1 --target_update_freq=64 "
+    "--weight_decay=0 --layer_norm=none --init=uniform "
     f"--batch_size=16 --train_freq=8 --rollout_steps=2 --rollout_epochs=1 {QUIET}"
 )
 TRUE_Q = [[0.2, 0.64], [0.2, 0.8], [0.2, 1]]

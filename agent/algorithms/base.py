@@ -69,8 +69,8 @@ class Algorithm(ABC):
     """A subclass's constructor makes its `memory`, and adds its target and loss to the graph."""
 
     memory: Memory  # Saved with the run.
-    # Presets of ours that do not suit it, and the one whose values it takes in place of each.
-    stand_in_presets: ClassVar[dict[str, str]] = {}
+    # Otherwise `fast` and `classic` give it plainer values, without SOAP or the histogram head.
+    suits_our_recipes: ClassVar[bool] = True
 
     def __init__(self, settings: Settings, parts: Parts) -> None:
         self.settings, self.session, self.model = settings, parts.session, parts.model

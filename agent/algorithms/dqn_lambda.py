@@ -121,7 +121,7 @@ class DQNLambda(Algorithm):
     def end_round(self, now: Now) -> None:
         if valuation := self._valuation:
             blocks, self._valuation = valuation.blocks, None
-            atoms, probs = self._returns(valuation, now.q_lambda)
+            atoms, probs = self._returns(valuation, now)
             self.kept.add(
                 row=blocks.rows,
                 place=blocks.places,
@@ -133,7 +133,7 @@ class DQNLambda(Algorithm):
             self.updater.run(self.update_target_op)
             self.kept.begin_phase()
 
-    def _returns(self, valuation: _Valuation, q_lambda: float) -> tuple[np.ndarray, np.ndarray]:
+    def _returns(self, valuation: _Valuation, now: Now) -> tuple[np.ndarray, np.ndarray]:
         """Each step's possible returns and their probabilities, both [time, block, k]."""
         s, rows, after = self.settings, valuation.blocks.rows, valuation.after
         steps, (q, atoms, probs) = self.store.records(rows), valuation.target
@@ -150,12 +150,12 @@ class DQNLambda(Algorithm):
         else:
             policy = np.eye(q.shape[1])[chooser.argmax(axis=1)]
             # Advantage learning (Bellemare et al. 2016) widens the gap to the best action.
-            bonus = s.advantage_learning * (q - q.max(axis=1, keepdims=True))[taken]
+            bonus = now.advantage_learning * (q - q.max(axis=1, keepdims=True))[taken]
         next_atoms, next_probs = (np.einsum("sa,sak->sk", policy, x)[after] for x in (atoms, probs))
 
         # A return goes on into the next step unless a new game began there.
         lambdas: np.ndarray = np.zeros(rows.shape)
-        lambdas[:-1] = q_lambda * (steps["previous"][1:] == rows[:-1])
+        lambdas[:-1] = now.q_lambda * (steps["previous"][1:] == rows[:-1])
         if self.model.head.distributional:
             # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.
             lambdas = self.rng.random(rows.shape) < lambdas
@@ -180,5 +180,6 @@ class DQNLambda(Algorithm):
         to_gather = s.train_freq * -(s.block_steps // -s.batch_size) * 2
         rounds = 2 * ((s.target_update_freq + to_gather) // s.num_envs + 2)
         margin = (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
-        own = ("q_lambda", "q_lambda_final", *["advantage_learning"] * (not s.munchausen))
+        own: tuple[str, ...] = ("q_lambda", "q_lambda_final")
+        own += () if s.munchausen else ("advantage_learning", "advantage_learning_final")
         return replay_needs(s, s.replay_size + margin, own)

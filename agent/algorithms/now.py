@@ -13,6 +13,7 @@ class Now:
     learning_rate: float
     per_beta: float
     q_lambda: float
+    advantage_learning: float
 
     def times(self, period: int) -> int:
         """How often something that happens every `period` steps falls in this round."""

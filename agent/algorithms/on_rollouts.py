@@ -1,7 +1,7 @@
 """What the algorithms with no replay share: each learns from a fresh rollout, then drops it."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -22,11 +22,12 @@ _PRESET_CHANGES: dict[str, dict[str, Any]] = {
         epsilon_final=0.1, lr_steps=300_000, steps=300_000, eval_freq=10_000,
     ),
 }  # fmt: skip
+_PRESET_CHANGES["fast"] = _PRESET_CHANGES["tiny"]
 
 
 class RolloutAlgorithm(Algorithm):
     memory: Rollout
-    stand_in_presets: ClassVar[dict[str, str]] = {"fast": "tiny"}
+    suits_our_recipes = False
 
     @classmethod
     def preset_changes(cls, preset: str) -> dict[str, Any]:

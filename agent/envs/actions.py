@@ -45,7 +45,7 @@ class Actions:
         if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
             mask = np.concatenate([np.ravel(part) for part in mask])
         flat = np.ravel(mask) != 0
-        if len(flat) == sum(self._sizes):
+        if len(flat) == sum(self._sizes) and len(self._sizes) > 1:
             by_part = np.split(flat, np.cumsum(self._sizes)[:-1])
             return np.asarray(np.all(np.meshgrid(*by_part, indexing="ij"), axis=0).ravel())
         if len(flat) != len(self.values):

@@ -11,9 +11,10 @@ from agent.envs.generic import GenericEnv
 from settings import UsageError
 
 
-def make_env(settings: EnvSettings) -> Env:
+def make_env(settings: EnvSettings, draws: bool = True) -> Env:
+    """An env that may be asked to draw can be several times slower, as LunarLander is."""
     env_id = ids.parse(settings.env)
-    return AtariEnv(env_id, settings) if env_id.rom else GenericEnv(env_id, settings)
+    return AtariEnv(env_id, settings) if env_id.rom else GenericEnv(env_id, settings, draws)
 
 
 def env_spec(settings: EnvSettings) -> EnvSpec:
@@ -25,7 +26,7 @@ def has_masks(settings: EnvSettings) -> bool:
     env_id = ids.parse(settings.env)
     if env_id.rom:
         return False
-    with contextlib.closing(GenericEnv(env_id, settings)) as env, _as_usage_error():
+    with contextlib.closing(GenericEnv(env_id, settings, draws=False)) as env, _as_usage_error():
         return env.has_masks()
 
 

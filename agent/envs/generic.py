@@ -35,10 +35,10 @@ if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_D
 
 
 class GenericEnv:
-    def __init__(self, env_id: EnvId, settings: EnvSettings) -> None:
+    def __init__(self, env_id: EnvId, settings: EnvSettings, draws: bool) -> None:
         self._name = name = env_id.canonical
         try:
-            self._env = env = making.make(name, settings.env_kwargs, settings.wrappers)
+            self._env = env = making.make(name, settings.env_kwargs, settings.wrappers, draws)
             spaces = env.action_space, env.observation_space
         except UsageError:
             raise

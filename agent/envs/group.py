@@ -20,8 +20,9 @@ def step_record(spec: EnvSpec, info_count: int) -> np.dtype[Any]:
 
 
 class EnvGroup:
-    def __init__(self, settings: EnvSettings, count: int) -> None:
-        self.envs = [make_env(settings) for _ in range(count)]
+    def __init__(self, settings: EnvSettings, count: int, first: int = 0) -> None:
+        """`first` is its first env's index in the run, where only env 0 is ever drawn."""
+        self.envs = [make_env(settings, draws=first + i == 0) for i in range(count)]
         self.spec = self.envs[0].spec
         self.steps = np.zeros(count, step_record(self.spec, len(settings.info_names)))
 

@@ -70,11 +70,12 @@ def register_factory(factory: Callable[..., gym.Env[Any, Any]]) -> str:
     return env_id
 
 
-def make(env_id: str, env_kwargs: str, wrappers: str) -> gym.Env[Any, Any]:
+def make(env_id: str, env_kwargs: str, wrappers: str, draws: bool = True) -> gym.Env[Any, Any]:
     name, kwargs = ids.split(env_id)[1], parse_kwargs(env_kwargs)
+    draws |= bool(wrappers)  # One of them may make its observations from the picture.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        env = ids.FACTORIES[name](**kwargs) if name in ids.FACTORIES else _make(name, kwargs)
+        env = ids.FACTORIES[name](**kwargs) if name in ids.FACTORIES else _make(name, kwargs, draws)
         if not isinstance(env, gym.Env):
             raise TypeError(f"it is a {type(env).__qualname__}, not a gymnasium.Env")
         for call in parse_wrappers(wrappers):
@@ -120,9 +121,10 @@ def adopt(shared: bytes) -> None:
         (ids.FACTORIES if callable(known) else gym.registry)[env_id] = known
 
 
-def _make(name: str, kwargs: dict[str, Any]) -> gym.Env[Any, Any]:
+def _make(name: str, kwargs: dict[str, Any], draws: bool) -> gym.Env[Any, Any]:
     env = gym.make(name, disable_env_checker=True, **kwargs)
-    if "render_mode" in kwargs or "rgb_array" not in env.metadata.get("render_modes", ()):
+    can_draw = "rgb_array" in env.metadata.get("render_modes", ())
+    if "render_mode" in kwargs or not (draws and can_draw):
         return env
     try:
         drawing = gym.make(name, disable_env_checker=True, render_mode="rgb_array", **kwargs)

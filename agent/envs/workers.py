@@ -115,7 +115,7 @@ def _serve(pipe: Connection, settings: EnvSettings, known: bytes, shared: Any, p
     # Signals sent to the whole group are for the trainer, which needs us to make its last save.
     signals.ignore(*_STOP_SIGNALS)
     making.adopt(known)
-    group = EnvGroup(settings, part.stop - part.start)
+    group = EnvGroup(settings, part.stop - part.start, part.start)
     group.steps = np.frombuffer(memoryview(shared), group.steps.dtype)[part]
     with contextlib.suppress(EOFError, OSError):
         while True:

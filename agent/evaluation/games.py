@@ -34,13 +34,14 @@ def play_games(
     q_values: Callable[[np.ndarray], np.ndarray],
     count: int,
     parallel: int = MAX_PARALLEL_GAMES,
+    draws: bool = False,
 ) -> Iterator[Game]:
     """Yields each game at its start and after each of its steps; the last has `over` set.
 
     Exactly `count` games are started and all run to their end, so short games gain no weight.
     Game k has its own seed, however many are played and however many at once.
     """
-    envs = [make_env(protocol.env) for _ in range(min(count, parallel))]
+    envs = [make_env(protocol.env, draws) for _ in range(min(count, parallel))]
     idle, started = list(envs), 0
     running: list[Game] = []
     try:

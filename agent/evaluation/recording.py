@@ -36,7 +36,7 @@ def record_games(
     results = []
     log = agent.output.start_playing(policy.session)
     window = open_window(agent.settings.env, policy.spec.steps_per_second) if show.render else None
-    steps = games.play_games(policy.protocol, policy.greedy.q_values, count, parallel=1)
+    steps = games.play_games(policy.protocol, policy.greedy.q_values, count, parallel=1, draws=True)
     for index, game_steps in itertools.groupby(steps, key=lambda game: game.index):
         writers: list[VideoWriter | GifWriter] = [VideoWriter(folder, policy.spec.steps_per_second)]
         if show.gif:

@@ -22,6 +22,14 @@ _RAINBOW: dict[str, Any] = dict(
     epsilon_final=0.01, eval_epsilon=0.0,
 )  # fmt: skip
 
+_PLAIN_CLASSIC: dict[str, Any] = dict(
+    network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
+    bins=101, bin_limit=400.0, frame_stack=1, reward_clip=0.0, scale_rewards=True,
+    max_frames=10_000, n_step=8, huber_delta=0.0, target_update_freq=256, learning_starts=1000,
+    learning_rate=1e-3, max_grad_norm=10.0, lr_schedule="linear", lr_final_share=0.02,
+    epsilon_final=0.02, epsilon_steps=8000, eval_epsilon=0.0, video_freq=500,
+)  # fmt: skip
+
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
     # Ours: Atari in minutes on a CPU. Its replay's size follows the budget; see `_replay_for`.
@@ -29,12 +37,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         network="patches", layer_norm="dense", split_streams=False, init="he",
         frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
         frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True,
-        block_steps=16, n_step=16, q_lambda=0.9, q_lambda_final=0.7, discount=0.98,
-        actor_lag=True, target_update_freq=512,
+        block_steps=16, n_step=16, q_lambda=0.95, q_lambda_final=0.5, discount=0.98,
+        advantage_learning_final=0.7, actor_lag=True, target_update_freq=512,
         num_envs=32, batch_size=128, train_freq=32, learning_starts=4096,
         optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
-        lr_schedule="linear", epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        steps=250_000, eval_freq=250_000, eval_episodes=3,
+        lr_schedule="linear", lr_final_share=0.05,
+        epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+        steps=400_000, eval_freq=400_000, eval_episodes=3,
     ),
     # Ours: plain DQN on very small frames. It wins Pong, and stalls on harder games.
     "tiny": dict(
@@ -47,16 +56,13 @@ PRESETS: dict[str, dict[str, Any]] = {
         epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
         steps=260_000, eval_freq=130_000, eval_episodes=3,
     ),
-    # Ours: vector observations, such as CartPole's.
-    "classic": dict(
-        network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
-        frame_stack=1, reward_clip=0.0, scale_rewards=True, max_frames=10_000,
-        n_step=8, huber_delta=0.0, target_update_freq=256,
-        num_envs=8, batch_size=64, train_freq=8, replay_size=50_000, learning_starts=1000,
-        learning_rate=1e-3, max_grad_norm=10.0,
-        lr_schedule="linear", lr_steps=100_000, lr_final_share=0.02, per_beta_steps=100_000,
-        epsilon_final=0.02, epsilon_steps=8000,
-        steps=100_000, eval_freq=5000, eval_epsilon=0.0, video_freq=500,
+    # Ours: vectors and grids. The schedules are stretched by a larger budget, never shortened.
+    "classic": _PLAIN_CLASSIC | dict(
+        layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
+        num_envs=32, batch_size=128, train_freq=32, replay_size=100_000,
+        optimizer="soap", learning_rate=2e-3, weight_decay=0.1, max_grad_norm=0.0,
+        lr_steps=300_000, lr_final_share=0.05, per_beta_steps=300_000, epsilon_steps=50_000,
+        steps=300_000, eval_freq=10_000,
     ),
     # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.
     "nature": _NATURE,
@@ -90,6 +96,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }  # fmt: skip
 
+# For an algorithm that replays no blocks.
+_PLAIN = {"fast": PRESETS["tiny"], "classic": _PLAIN_CLASSIC}
 WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn")
 _STEPS_WITHOUT_BLOCKS = 5
 
@@ -118,14 +126,17 @@ def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
     """Defaults, then the preset, then `flags`. Horizons are fixed here, from the first budget."""
     preset = flags.get("preset", "fast" if env.kind == "picture" else "classic")
     algorithm = ALGORITHMS[flags.get("algorithm", PRESETS[preset].get("algorithm", "dqn"))]
-    recipe = algorithm.stand_in_presets.get(preset, preset)
-    values = PRESETS[recipe] | {"preset": preset}
-    if recipe == "fast":
-        values["replay_size"] = _replay_for(flags.get("steps", values["steps"]))
-        values |= {} if env.atari else _FAST_OUTSIDE_ATARI
+    values = PRESETS[preset] | {"preset": preset}
+    steps = flags.get("steps", values.get("steps"))
+    if not algorithm.suits_our_recipes and preset in _PLAIN:
+        values = _PLAIN[preset] | {"preset": preset}
+    elif preset == "fast":
+        values |= {"replay_size": _replay_for(steps)} | ({} if env.atari else _FAST_OUTSIDE_ATARI)
+    elif preset == "classic" and steps > values["steps"]:
+        values |= dict(lr_steps=steps, per_beta_steps=steps, replay_size=_replay_for(steps))
     if env.kind != "picture":
         values |= _WITHOUT_PICTURES
-    values |= {**env.settings, **algorithm.preset_changes(recipe)}
+    values |= {**env.settings, **algorithm.preset_changes(preset)}
     values |= _implied_by(flags, values)
     draft = Settings(**(values | dict(flags)))
     return dataclasses.replace(
@@ -153,8 +164,8 @@ def _implied_by(flags: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
         implied["head"] = "scalar"
     if flags.keys() & {"v_min", "v_max", "bin_limit", "bin_knee"}:  # In the env's own units.
         implied["scale_rewards"] = False
-    if "q_lambda" in flags:
-        implied["q_lambda_final"] = None
+    for name in flags.keys() & {"q_lambda", "advantage_learning"}:
+        implied[f"{name}_final"] = None
     if block := chosen.get("block_steps"):
         implied["n_step"] = block
         if "n_step" in flags and "q_lambda" not in flags:  # Plain n-step returns.

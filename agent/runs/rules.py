@@ -65,17 +65,18 @@ def check(s: Settings) -> None:
 def unused_by_variant(s: Settings) -> list[str]:
     """Giving one of these is allowed, so that variants can share flags."""
     of_any_algorithm = [name for kind in ALGORITHMS.values() for name in kind.needs(s).settings]
-    of_any_algorithm.append("advantage_learning")
+    of_any_algorithm += ["advantage_learning", "advantage_learning_final"]
     uses = [(name in needs_of(s).settings, name) for name in dict.fromkeys(of_any_algorithm)]
     for table, chosen in ((HEADS, s.head), (OPTIMIZERS, s.optimizer)):
         of_any = dict.fromkeys(name for kind in table.values() for name in field_names(kind))
         uses += [(name in field_names(table[chosen]), name) for name in of_any]
+    finals = {s.q_lambda_final, s.advantage_learning_final}
     uses += [
         (s.per, "per_alpha per_beta per_beta_steps"),
         (s.noisy, "noisy_sigma"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
         (s.dueling, "split_streams"),
-        (s.lr_schedule != "constant" or s.q_lambda_final is not None, "lr_steps"),
+        (s.lr_schedule != "constant" or finals != {None}, "lr_steps"),
         (s.lr_schedule != "constant", "lr_final_share"),
         (s.lr_schedule == "exponential", "lr_stairs"),
     ]

@@ -21,13 +21,21 @@ class Schedules:
     per_beta_steps: int
     q_lambda: float
     q_lambda_final: float | None
+    advantage_learning: float
+    advantage_learning_final: float | None
 
     def now(self, step: int, next_step: int) -> Now:
-        per_beta = _between(self.per_beta, 1, step / self.per_beta_steps)
-        q_lambda = self.q_lambda
-        if self.q_lambda_final is not None:
-            q_lambda = _between(q_lambda, self.q_lambda_final, step / self.lr_steps)
-        return Now(step, next_step, self.epsilon(step), self.rate(step), per_beta, q_lambda)
+        return Now(
+            step,
+            next_step,
+            self.epsilon(step),
+            self.rate(step),
+            per_beta=_between(self.per_beta, 1, step / self.per_beta_steps),
+            q_lambda=self._moving(self.q_lambda, self.q_lambda_final, step),
+            advantage_learning=self._moving(
+                self.advantage_learning, self.advantage_learning_final, step
+            ),
+        )
 
     def epsilon(self, step: int) -> float:
         """The decay counts from the start of learning."""
@@ -44,6 +52,9 @@ class Schedules:
             stairs_down = int(progress * self.lr_stairs + 1e-9)
             return float(self.learning_rate * self.lr_final_share ** (stairs_down / self.lr_stairs))
         return self.learning_rate
+
+    def _moving(self, start: float, end: float | None, step: int) -> float:
+        return start if end is None else _between(start, end, step / self.lr_steps)
 
 
 def crossings(period: int, before: int, after: int) -> int:

@@ -30,3 +30,10 @@ def test_beta_rises_to_one_over_the_first_budget():
     assert [pick(Schedules, s).now(t, t + 1).per_beta for t in (0, 500, 5000)] == pytest.approx(
         [0.4, 0.7, 1]
     )
+
+
+def test_lambda_and_advantage_learning_move_with_the_learning_rate():
+    flags = dict(q_lambda=0.9, q_lambda_final=0.5, advantage_learning=0.2, steps=100)
+    nows = [pick(Schedules, resolve(flags)).now(t, t + 1) for t in (0, 25, 500)]
+    assert [now.q_lambda for now in nows] == pytest.approx([0.9, 0.8, 0.5])
+    assert {now.advantage_learning for now in nows} == {0.2}, "a flag alone means a constant"
