@@ -31,15 +31,12 @@ PEERS = ROOT / "benchmarks" / ".peers"
 GREEDY = dict(replay_size=10_000, learning_starts=32, epsilon_start=0.01, epsilon_final=0.01)
 # Stable-Baselines3 always clips gradients, so we do too.
 WORK = GREEDY | dict(preset="nature", optimizer="adam", max_grad_norm=10.0, num_envs=16)
-FAST = GREEDY | dict(double=True, dueling=True)
 OURS = {
     "qarcade": WORK,
     "qarcade --per": WORK | dict(per=True),
-    "fast": FAST,
-    "fast --per": FAST | dict(per=True),
 }
 RATIOS = [
-    ("qarcade", "sb3"), ("qarcade", "limit"), ("qarcade --per", "qarcade"), ("fast --per", "fast"),
+    ("qarcade", "sb3"), ("qarcade", "limit"), ("qarcade --per", "qarcade"),
 ]  # fmt: skip
 # Multiply-adds of one pass through the three convolutions and two dense layers.
 LAYERS = (20 * 20 * 32 * 256, 9 * 9 * 64 * 512, 7 * 7 * 64 * 576, 3136 * 512, 512 * 6)

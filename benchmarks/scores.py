@@ -10,6 +10,7 @@ recorded at once, and the same command goes on with the rest; delete the file to
 """
 
 import argparse
+import itertools
 import statistics
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ from agent.envs import ids
 from benchmarks.common import earlier_results, matrix_product_gflops, record, run
 from utils.report.reference_scores import human_normalized
 from utils.run_folder.layout import RunFolder
+from utils.system import machine
 from utils.utility import Utility
 
 SUITE = (
@@ -43,11 +45,15 @@ def budget(flags: list[str], minutes: float) -> int:
     return int(round(timing["steps"] / timing["seconds"] * 60 * minutes * SHARE_OF_TIME, -4))
 
 
-def trial(game: str, seed: int, minutes: float | None, folder: Path) -> dict[str, Any]:
+def trial(
+    game: str, seed: int, minutes: float | None, steps: int | None, folder: Path
+) -> dict[str, Any]:
     if folder.exists():
         raise SystemExit(f"{folder} exists, and a resumed run cannot be timed")
     flags = ["--double", "--dueling", f"--env={game}", f"--seed={seed}"]
-    if minutes:
+    if steps:
+        flags += [f"--steps={steps}", "--eval_freq=0"]
+    elif minutes:
         flags += [f"--steps={budget(flags, minutes)}", f"--max_minutes={minutes}", "--eval_freq=0"]
     gflops = matrix_product_gflops()
     seconds = run(*flags, f"--run_dir={folder}")
@@ -62,6 +68,7 @@ def trial(game: str, seed: int, minutes: float | None, folder: Path) -> dict[str
         "human_normalized": human_normalized(ids.game_of(game), evaluation["mean"]),
         "steps": evaluation["step"],
         "minutes": round(seconds / 60, 2),
+        "cores": machine.cpu_count(),
         "gflops": gflops,
         "seconds": {name: round(x, 1) for name, x in utility.read_status()["timing"].items()},
         "scores": evaluation["scores"],
@@ -78,15 +85,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=PLANS)
     parser.add_argument("--keep", type=Path, help="where to leave the runs")
+    parser.add_argument("--games", nargs="+", help="in place of the plan's")
+    parser.add_argument("--seeds", nargs="+", type=int, help="in place of the plan's")
+    parser.add_argument("--steps", type=int, help="a fixed budget, for a machine that is not idle")
     arguments = parser.parse_args()
     games, seeds, minutes = PLANS[arguments.what]
-    runs = earlier_results(arguments.what).get("runs", {})
-    for game, seed in ((game, seed) for seed in seeds for game in games):
-        if (name := f"{game}-seed{seed}") not in runs:
-            with tempfile.TemporaryDirectory() as scratch:
-                runs[name] = trial(game, seed, minutes, Path(arguments.keep or scratch, name))
-            median = statistics.median(result["human_normalized"] for result in runs.values())
-            record(arguments.what, {"median_human_normalized": round(median, 3), "runs": runs})
+    for seed, game in itertools.product(arguments.seeds or seeds, arguments.games or games):
+        if (name := f"{game}-seed{seed}") in earlier_results(arguments.what).get("runs", {}):
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(arguments.keep or scratch, name)
+            result = trial(game, seed, minutes, arguments.steps, folder)
+        runs = earlier_results(arguments.what).get("runs", {}) | {name: result}
+        median = statistics.median(found["human_normalized"] for found in runs.values())
+        record(arguments.what, {"median_human_normalized": round(median, 3), "runs": runs})
 
 
 if __name__ == "__main__":
