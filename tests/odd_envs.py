@@ -115,6 +115,26 @@ class Poor(Sign):
     prize = 0.002
 
 
+class Guess(Sign):
+    """One step a game, so only resets show a sign, and far from 0."""
+
+    observation_space = spaces.Box(0, 999, (1,))
+
+    def look(self):
+        return np.float32([0 if self.steps else 100 + 100 * self.sign])
+
+    def step(self, action):
+        observation, reward, _, _, info = super().step(action)
+        return observation, 5 * reward, True, False, info
+
+
+class FloatStack(Sign):
+    observation_space = spaces.Box(-1, 1, (48, 48, 4))
+
+    def look(self):
+        return np.full((48, 48, 4), self.sign - 0.5, np.float32)
+
+
 class GoesNan(Sign):
     def look(self):
         return super().look() * (np.nan if self.steps_ever == 30 else 1)

@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import gymnasium as gym
 import nbclient
@@ -96,9 +97,11 @@ def test_a_callbacks_error_is_raised_after_a_save(tmp_path):
     assert read_json(tmp_path / "status.json")["saved_step"] == 10
 
 
-def test_a_factory_with_other_values_is_another_env(tmp_path):
+@pytest.mark.parametrize("wrap", [bool, lambda x: {"size": (5, x)}, lambda x: Path(f"{x}.csv")])
+def test_a_factory_with_other_values_is_another_env(tmp_path, wrap):
     def factory(swap):
-        return lambda: Sign(swap)
+        held = wrap(swap)
+        return lambda: Sign(held is True)
 
     qarcade.train(env=factory(False), run_dir=tmp_path, **SHORT)
     with pytest.raises(qarcade.UsageError, match="trained on another"):

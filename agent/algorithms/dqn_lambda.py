@@ -148,7 +148,7 @@ class DQNLambda(Algorithm):
             log_policy = temperature * scipy.special.log_softmax(q / temperature, axis=1)
             bonus = s.munchausen_scale * np.maximum(log_policy[taken], s.munchausen_clip)
         else:
-            policy = np.eye(q.shape[1])[chooser.argmax(axis=1)]
+            policy = (np.arange(q.shape[1]) == chooser.argmax(axis=1)[:, None]).astype(float)
             # Advantage learning (Bellemare et al. 2016) widens the gap to the best action.
             bonus = now.advantage_learning * (q - q.max(axis=1, keepdims=True))[taken]
         next_atoms, next_probs = (np.einsum("sa,sak->sk", policy, x)[after] for x in (atoms, probs))

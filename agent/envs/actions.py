@@ -41,10 +41,16 @@ class Actions:
         return int(np.ravel_multi_index(tuple(offsets.ravel()), self._sizes))
 
     def legal(self, mask: Any) -> np.ndarray:
-        """From a mask over all actions, or one over each part's choices, joined or in a tuple."""
+        """From a mask over all actions, or one over each part's choices, joined or in a tuple.
+
+        Where both have the same length it is read as the second, which other trainers use.
+        """
         if isinstance(mask, tuple | list) and len(mask) and np.ndim(mask[0]):
             mask = np.concatenate([np.ravel(part) for part in mask])
         flat = np.ravel(mask) != 0
+        if isinstance(self.space, spaces.MultiBinary) and len(flat) == len(self._sizes):
+            # Gymnasium's own form: 0 or 1 fixes a switch, and 2 leaves it free.
+            flat = (np.ravel(mask)[:, None] != [1, 0]).ravel()
         if len(flat) == sum(self._sizes) and len(self._sizes) > 1:
             by_part = np.split(flat, np.cumsum(self._sizes)[:-1])
             return np.asarray(np.all(np.meshgrid(*by_part, indexing="ij"), axis=0).ravel())

@@ -7,6 +7,7 @@ import numpy as np
 
 from agent.envs.base import EnvSettings, first_state, push_frame
 from agent.envs.factory import make_env
+from agent.states import FRAMES
 
 
 class GymnasiumView(gym.Env[np.ndarray, Any]):
@@ -19,7 +20,9 @@ class GymnasiumView(gym.Env[np.ndarray, Any]):
         spec = self._env.spec
         low, high = (0, 255) if spec.is_image else (-np.inf, np.inf)
         shape = spec.state_shape(settings.frame_stack)
-        self.observation_space = gym.spaces.Box(low, high, shape, spec.layout.dtype.type)
+        self.observation_space = gym.spaces.Box(
+            low, high, shape, np.dtype(spec.layout.frames.dtype).type
+        )
         self.action_space = (
             spec.actions.space if spec.actions else gym.spaces.Discrete(spec.num_actions)
         )
@@ -32,16 +35,22 @@ class GymnasiumView(gym.Env[np.ndarray, Any]):
         if seed is not None:
             self._env.seed(np.random.SeedSequence(seed))
         self._state = first_state(self._env.reset(), self._frame_stack)
-        return self._state, {}
+        return self._seen()
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         actions = self._env.spec.actions
         step = self._env.step(actions.number(action) if actions else int(action))
         self._state = push_frame(self._state, step.frame)
-        return self._state, step.reward, step.terminated, step.truncated, {}
+        state, info = self._seen()
+        return state, step.reward, step.terminated, step.truncated, info
 
     def render(self) -> Any:
         return self._env.screen()
 
     def close(self) -> None:
         self._env.close()
+
+    def _seen(self) -> tuple[np.ndarray, dict[str, Any]]:
+        """The state, and an info that holds the action mask if there is one."""
+        parts = {name: x[0] for name, x in self._env.spec.layout.split(self._state[None]).items()}
+        return parts.pop(FRAMES), parts

@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -95,18 +96,21 @@ def made_with(env: gym.Env[Any, Any], env_id: str) -> dict[str, str]:
             facts |= {f"{name}.{k}": x for k, x in vars(env).get("_saved_kwargs", {}).items()}
         env = env.env
     facts["wrappers"] = layers
-    if factory := ids.FACTORIES.get(env_id):
-        facts["factory's values"] = _values_in(factory)
+    factory = ids.FACTORIES.get(env_id) or (spec and spec.entry_point)
+    if values := _values_in(factory):
+        facts["factory's values"] = values
     return {name: snapshot.as_text(value) for name, value in facts.items()}
 
 
 def share_with_worker(env_id: str, wrappers: str) -> bytes:
     """What only this process knows of an env, if a script or a notebook defined it."""
+    # A factory may make any id that the script has registered, so those go along too.
     known = ids.FACTORIES.get(env_id) or gym.registry.get(env_id)
+    registered = [spec for spec in gym.registry.values() if _is_in_script(spec.entry_point)]
     in_script = [call.name for call in parse_wrappers(wrappers) if call.module == "__main__"]
     classes = {name: getattr(sys.modules["__main__"], name) for name in in_script}
     try:
-        return bytes(cloudpickle.dumps((env_id, known, classes)))
+        return bytes(cloudpickle.dumps((env_id, known, registered, classes)))
     except Exception as error:
         raise UsageError(
             f"{env_id} cannot go to a worker ({error}); give --env_workers=0"
@@ -115,10 +119,15 @@ def share_with_worker(env_id: str, wrappers: str) -> bytes:
 
 def adopt(shared: bytes) -> None:
     """In a worker, from the trainer that started it."""
-    env_id, known, classes = cloudpickle.loads(shared)
+    env_id, known, registered, classes = cloudpickle.loads(shared)
     vars(sys.modules["__main__"]).update(classes)
+    gym.registry.update({spec.id: spec for spec in registered})
     if known:
         (ids.FACTORIES if callable(known) else gym.registry)[env_id] = known
+
+
+def _is_in_script(entry_point: Any) -> bool:
+    return getattr(getattr(entry_point, "func", entry_point), "__module__", "") == "__main__"
 
 
 def _make(name: str, kwargs: dict[str, Any], draws: bool) -> gym.Env[Any, Any]:
@@ -141,13 +150,13 @@ def _wrapper(call: WrapperCall) -> Any:
     return found
 
 
-def _values_in(factory: Any) -> list[str]:
-    """The arguments that it has bound, and the numbers and strings that it holds or refers to."""
+def _values_in(factory: Any) -> list[Any]:
+    """The arguments that it has bound, and the data that it holds or refers to."""
     if isinstance(factory, functools.partial):
-        return [*map(snapshot.as_text, (*factory.args, *sorted(factory.keywords.items())))]
+        return [*factory.args, factory.keywords]
     if not inspect.isfunction(factory):
         return []
     seen = inspect.getclosurevars(factory)
     held = [*factory.__code__.co_consts[1:], *seen.nonlocals.values(), *seen.globals.values()]
     held += factory.__defaults__ or ()
-    return [repr(value) for value in held if isinstance(value, int | float | str)]
+    return [x for x in held if not (callable(x) or isinstance(x, ModuleType | CodeType))]

@@ -159,9 +159,11 @@ def _decide(path: tuple[Any, ...], space: Any, wanted: str) -> _Leaf:
         space = spaces.Box(0, 1, space.shape, np.int8)
     if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3, 4):
         return _Leaf(path, space, "vector")
-    # Channels are at the end that is unlike the two sides, or else at the shorter end.
+    # Channels are at the end that is unlike the two sides, or else last, unless the first is tiny.
     first, middle, last = (*space.shape, 1)[:3] if len(space.shape) == 2 else space.shape[-3:]
-    channels_first = len(space.shape) > 2 and first != middle and (middle == last or first < last)
+    channels_first = (
+        len(space.shape) > 2 and first != middle and (middle == last or first <= 4 < last)
+    )
     side = min(middle, last if channels_first else first)
     if wanted == "picture" and not space.is_bounded():
         raise UsageError(f"--observation=picture needs bounds to map to 0 and 255, not {space}")

@@ -1,8 +1,11 @@
 """Captures a Gymnasium environment mid-game without pickle, if its attributes are plain data."""
 
 import copy
+import dataclasses
+import enum
 import hashlib
 import inspect
+import os
 import sys
 import types
 from collections.abc import Iterator
@@ -24,15 +27,17 @@ def capture(env: gym.Env[Any, Any]) -> list[dict[str, Any]] | str:
     """The attributes of the env and each wrapper, or the reason why they cannot be kept."""
     layers = []
     for layer in _layers(env):
-        values, generators, fixed = {}, {}, {}
+        values, generators, fixed = {}, dict[str, Any](), {}
         owners: set[int] = set()
         for name, value in vars(layer).items():
             if _is_constant(layer, name, value):
                 continue
+            if isinstance(value, gym.Space):
+                found = _seeded_spaces(value, name)
+                generators |= {key: space.np_random.bit_generator.state for key, space in found}
             if mark := _fingerprint(value):
                 fixed[name] = mark
-                if not isinstance(value, gym.Space) or (value := value._np_random) is None:
-                    continue
+                continue
             if isinstance(value, np.random.Generator):
                 generators[name] = value.bit_generator.state
             elif _is_plain(value, owners):
@@ -57,7 +62,10 @@ def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str) -> None:
             if _fingerprint(vars(layer).get(name)) != mark:
                 raise CannotRestore(f"{entry['type']}.{name} has changed, and is not plain data")
         for name, state in entry["generators"].items():
-            holder = vars(layer).get(name)
+            attribute, *indices = name.split("/")
+            holder = vars(layer).get(attribute)
+            for index in indices:  # Its fingerprint has shown that the space is still the same.
+                holder = _members(holder)[int(index)]
             generator = holder.np_random if isinstance(holder, gym.Space) else holder
             if not isinstance(generator, np.random.Generator):
                 raise CannotRestore(f"{entry['type']}.{name} is no longer a generator")
@@ -74,6 +82,19 @@ def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str) -> None:
                 ):
                     delattr(layer, name)
         vars(layer).update(entry["values"])
+
+
+def _members(space: Any) -> list[gym.Space[Any]]:
+    members = getattr(space, "spaces", ())
+    return list(members.values() if isinstance(members, dict) else members)
+
+
+def _seeded_spaces(space: gym.Space[Any], name: str) -> Iterator[tuple[str, gym.Space[Any]]]:
+    """An env may sample its own spaces, and each member of a Dict or Tuple has a generator."""
+    if space._np_random is not None:
+        yield name, space
+    for index, member in enumerate(_members(space)):
+        yield from _seeded_spaces(member, f"{name}/{index}")
 
 
 def _fingerprint(value: Any, depth: int = 0) -> str | None:
@@ -105,13 +126,25 @@ def _text(value: Any) -> str:
 
 
 def as_text(value: Any) -> str:
-    """Short, and equal for equal plain data. Anything else is known only by its type."""
-    if not _is_plain(value, set()):
-        return f"a {type(value).__name__}"
-    text = _text(value.item() if isinstance(value, np.generic) else value)
-    return (
-        text if len(text) < 200 else f"{text[:40]}... {hashlib.sha256(text.encode()).hexdigest()}"
-    )
+    """Short, and equal for equal data. Anything else is known only by its type."""
+    text = _text(_as_data(value))
+    digest = hashlib.sha256(text.encode(errors="replace")).hexdigest()
+    return text if len(text) < 200 else f"{text[:40]}... {digest}"
+
+
+def _as_data(value: Any, depth: int = 0) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if isinstance(value, os.PathLike | enum.Enum):
+        return str(value)
+    if dataclasses.is_dataclass(value) or isinstance(value, types.SimpleNamespace):
+        value = value if isinstance(value, type) else getattr(value, "__dict__", value)
+    if isinstance(value, dict) and depth < _MAX_DEPTH:
+        return sorted((str(key), _as_data(item, depth + 1)) for key, item in value.items())
+    if isinstance(value, list | tuple | set | frozenset) and depth < _MAX_DEPTH:
+        items = [_as_data(item, depth + 1) for item in value]
+        return items if isinstance(value, list | tuple) else sorted(items, key=repr)
+    return value if _is_plain(value, set()) else f"a {type(value).__name__}"
 
 
 def _layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:

@@ -114,8 +114,13 @@ def _serve(pipe: Connection, settings: EnvSettings, known: bytes, shared: Any, p
     """Answers calls until the pipe closes, which it does however the trainer ends."""
     # Signals sent to the whole group are for the trainer, which needs us to make its last save.
     signals.ignore(*_STOP_SIGNALS)
-    making.adopt(known)
-    group = EnvGroup(settings, part.stop - part.start, part.start)
+    try:
+        making.adopt(known)
+        group = EnvGroup(settings, part.stop - part.start, part.start)
+    except Exception as error:
+        pipe.recv()
+        pipe.send((RunError(f"a worker cannot make the env: {error}; try --env_workers=0"), None))
+        return
     group.steps = np.frombuffer(memoryview(shared), group.steps.dtype)[part]
     with contextlib.suppress(EOFError, OSError):
         while True:

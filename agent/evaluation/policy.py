@@ -72,7 +72,7 @@ class Policy:
     def make_env(self) -> gym.Env[Any, Any]:
         """The run's game as a Gymnasium env, whose observations this policy takes."""
         env = self.protocol.env
-        if self.spec.layout.is_record:
+        if self.spec.layout.vector:  # No one array can hold its states.
             return making.make(env.env, env.env_kwargs, env.wrappers)
         return GymnasiumView(env)
 

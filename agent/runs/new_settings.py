@@ -1,6 +1,7 @@
 """A new run's settings: the preset and flags, completed from the game and this machine."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -8,16 +9,18 @@ from typing import Any
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec, has_masks
+from agent.networks.layer_list import parse_layers
+from agent.networks.size import Size
 from agent.networks.torsos import TORSOS
 from agent.runs import rules
 from agent.runs.presets import PRESETS, Traits, apply_preset
+from agent.states import Layout
 from agent.training import warm_start
 from settings import Settings, UsageError, pick
 from utils.system import machine
 
 _MAX_AUTO_THREADS = 8
 _LARGEST_UNSTRIDED_GRID = 12
-# A command with one of these has said that its env gives pictures, however small.
 _FOR_PICTURES = {"frame_size", "crop", "grey", "resize", "pixel_divisor", "augment_shift"}
 
 
@@ -57,9 +60,14 @@ def traits_of(flags: Mapping[str, Any]) -> Traits:
     how = {name: flags.get(name, "") for name in ("env_kwargs", "wrappers")}
     env = EnvSettings(env=env_id.canonical, observation=flags.get("observation", "auto"), **how)
     layout = env_spec(env).layout
-    if layout.kind == "grid" and "observation" not in flags and flags.keys() & _FOR_PICTURES:
-        env = dataclasses.replace(env, observation="picture")
-        layout = env_spec(env).layout
+    if (
+        layout.kind != "picture"
+        and "observation" not in flags
+        and _asks_for_pictures(flags, layout)
+    ):
+        by_shape = dataclasses.replace(env, observation="by_shape")
+        if env_spec(by_shape).is_image:
+            env, layout = by_shape, env_spec(by_shape).layout
     called_for: dict[str, Any] = dict(
         observation=env.observation,
         action_masks=has_masks(env),
@@ -70,6 +78,19 @@ def traits_of(flags: Mapping[str, Any]) -> Traits:
     if layout.kind == "grid":
         called_for |= dict(network="grid", layers=_grid_layers(max(layout.frames.shape[:2])))
     return Traits(layout.kind, False, called_for)
+
+
+def _asks_for_pictures(flags: Mapping[str, Any], layout: Layout) -> bool:
+    """By a flag for pictures, or by convolutions that the grid or table is too small for."""
+    if flags.keys() & _FOR_PICTURES:
+        return True
+    named = TORSOS[flags["network"]].layers if "network" in flags else "1"
+    layers = parse_layers(flags.get("layers") or named)
+    try:
+        functools.reduce(Size.after, layers, Size(layout.frames.shape))
+    except UsageError:
+        return True
+    return False
 
 
 def _grid_layers(side: int) -> str:

@@ -109,7 +109,7 @@ _WITHOUT_PICTURES = dict(
 # Outside Atari a reward's size matters, and a step is seldom worth less than its updates.
 _FAST_OUTSIDE_ATARI = dict(
     reward_clip=0.0, scale_rewards=True, bins=101, bin_limit=200.0,
-    num_envs=16, batch_size=64, train_freq=8, target_update_freq=128,
+    num_envs=16, batch_size=32, train_freq=4, target_update_freq=64,
 )  # fmt: skip
 
 

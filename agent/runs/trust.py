@@ -7,7 +7,9 @@ like a path or a module must be on the command line.
 """
 
 import ast
+import contextlib
 import functools
+import importlib.util
 import itertools
 import os
 import re
@@ -23,8 +25,9 @@ from agent.envs.user_module import source_files
 from settings import Settings, UsageError
 
 _MAX_FILES_READ = 300  # Of one package.
+_MAX_SHIMS = 3
 _KEY_OF_CODE = re.compile(
-    "module|entry_?point|import|file|folder|path|dir$|func|code|command", re.I
+    r"(^|_)(module|entry_?point|import|file(name)?|folder|path|dir|func|code|command)s?($|_)", re.I
 )
 
 
@@ -58,12 +61,14 @@ def _names_code(value: Any) -> bool:
     return isinstance(value, str) and bool(re.search(r"[/\\:(]|[A-Za-z_]\w*\.[A-Za-z]", value))
 
 
-def _fault(module: str, run_dir: Path, suits: Callable[[list[ast.AST]], bool]) -> str | None:
+def _fault(
+    module: str, run_dir: Path, suits: Callable[[list[ast.AST]], bool], depth: int = 0
+) -> str | None:
     if module.partition(".")[0] in sys.stdlib_module_names or module.endswith(".__main__"):
         return "is not an environment module"
-    if module in sys.modules:  # Importing it again runs nothing.
+    if module in sys.modules and not depth:  # Importing it again runs nothing.
         return None
-    files = source_files(module, [os.getcwd()]) or source_files(module, sys.path)
+    files = source_files(module, [os.getcwd()]) or source_files(module, _search_path(module))
     if not files:
         return "is neither in this folder nor on the Python path"
     for folder in {parent for file in files for parent in file.resolve().parents}:
@@ -72,9 +77,25 @@ def _fault(module: str, run_dir: Path, suits: Callable[[list[ast.AST]], bool]) -
             return "lies inside a run folder"
     own = files[-1].parent.rglob("*.py") if files[-1].stem == "__init__" else []
     sources = [files[-1], *itertools.islice(own, _MAX_FILES_READ), *files[:-1]]
+    # A module of nothing but imports stands for the modules that it imports.
+    for name in _only_imports(_syntax(files[-1])) if depth < _MAX_SHIMS else ():
+        if not _fault(name, run_dir, suits, depth + 1):
+            return None
     if any(suits(nodes) for nodes in map(_syntax, sources) if _uses_gymnasium(nodes)):
         return None
     return "registers no Gymnasium environment and defines no such wrapper"
+
+
+def _search_path(module: str) -> list[str]:
+    """An editable install is found by a hook. Finding a top-level name runs none of its code."""
+    with contextlib.suppress(ImportError, ValueError):
+        spec = importlib.util.find_spec(module.partition(".")[0])
+        if spec and spec.has_location and spec.origin:
+            return [
+                str(Path(spec.origin).parents[bool(spec.submodule_search_locations)]),
+                *sys.path,
+            ]
+    return sys.path
 
 
 def _syntax(path: Path) -> list[ast.AST]:
@@ -82,6 +103,14 @@ def _syntax(path: Path) -> list[ast.AST]:
         return list(ast.walk(ast.parse(path.read_bytes())))
     except (OSError, SyntaxError, ValueError, RecursionError):
         return []
+
+
+def _only_imports(nodes: list[ast.AST]) -> list[str]:
+    if any(isinstance(node, ast.Call) for node in nodes):
+        return []
+    names = [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    names += [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    return [name for name in names if name]
 
 
 def _uses_gymnasium(nodes: list[ast.AST]) -> bool:
@@ -92,7 +121,10 @@ def _uses_gymnasium(nodes: list[ast.AST]) -> bool:
 
 def _registers_an_env(nodes: list[ast.AST]) -> bool:
     calls = [ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call)]
-    return any(name.rpartition(".")[2] == "register" for name in calls)
+    aliases = [
+        node.asname for node in nodes if isinstance(node, ast.alias) and node.name == "register"
+    ]
+    return any(name.rpartition(".")[2] in ("register", "register_envs", *aliases) for name in calls)
 
 
 def _has_class(name: str, nodes: list[ast.AST]) -> bool:

@@ -51,7 +51,7 @@ class Learner:
         assign(
             self._session,
             self._model.inputs.variables,
-            self._statistics.add(outcome.frames, outcome.rewards),
+            self._statistics.add(envs.newest_frames, outcome.rewards),
         )
         self._store.reward_unit = self._statistics.reward_unit
         self._steps_remembered += len(actions)

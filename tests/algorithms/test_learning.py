@@ -41,7 +41,9 @@ def test_every_variant_finds_the_true_q_values(cli, variant):
     elif variant == "pqn":
         # Peng's return follows the behaviour policy, which quits a quarter of the time.
         expected = chain_q(lambda q: 0.35 * q.max() + 0.65 * (0.5 * q.max() + 0.5 * q.mean()))
-    run = cli.train(CHAIN, "--n_step=1 --weight_decay=0", VARIANTS[variant])
+    run = cli.train(
+        CHAIN, "--n_step=1 --weight_decay=0 --layer_norm=none --init=uniform", VARIANTS[variant]
+    )
     np.testing.assert_allclose(qarcade.load_policy(run).q_values(np.eye(3)), expected, atol=0.05)
 
 
@@ -75,7 +77,7 @@ def greedy_path(q):
 )
 def test_sarsa_walks_the_safe_path_and_q_learning_the_short_one(cli, flags, safe):
     run = cli.train(
-        PLAIN, "--discount=0.99",
+        PLAIN, "--discount=0.99 --layer_norm=none --init=uniform --weight_decay=0",
         "--env=tests.toy_envs:Cliff-v0 --layers=64 --steps=40k --lr_steps=40k --num_envs=32",
         "--epsilon_final=0.3 --epsilon_steps=8k --learning_rate=0.005 --train_freq=32",
         "--rollout_steps=4 --rollout_epochs=2", flags, QUIET,

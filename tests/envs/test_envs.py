@@ -195,3 +195,12 @@ def test_an_attribute_that_the_env_had_deleted_does_not_come_back():
     env._env.unwrapped.first_game = True
     env.set_state(state)
     assert not hasattr(env._env.unwrapped, "first_game")
+
+
+def test_an_env_that_samples_its_own_dict_space_goes_on_identically():
+    env, _ = started(env="tests.toy_envs:Counter-v0")
+    env._env.unwrapped.dice = dice = gym.spaces.Dict(a=gym.spaces.Box(0, 1), seed=0)
+    state = packing.unpack(packing.pack(env.get_state()))
+    first = dice.sample()
+    env.set_state(state)
+    assert dice.sample() == first

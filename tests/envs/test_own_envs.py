@@ -1,5 +1,6 @@
 """A user's own env, from the first command to an export."""
 
+import collections
 import inspect
 import json
 import re
@@ -29,7 +30,7 @@ def own(name):
 @pytest.mark.parametrize(
     ("name", "best"),
     [*((name, 5) for name in ("Table", "Board", "Dashboard", "Shifted", "Dials", "Switches")),
-     ("Rich", 20_000), ("Poor", 0.01)],
+     ("Guess", 5), ("Rich", 20_000), ("Poor", 0.01)],
 )  # fmt: skip
 def test_it_is_learned_and_the_policy_speaks_the_envs_own_language(cli, name, best):
     run = cli.train(own(name), LEARN, SMALL_PICTURES * (name == "Dashboard"), "--steps=4000")
@@ -41,7 +42,7 @@ def test_it_is_learned_and_the_policy_speaks_the_envs_own_language(cli, name, be
             last, (observation, reward, over, _, _) = observation, env.step(policy(observation))
             score += reward
         assert score == pytest.approx(best)
-    assert 0.5 < policy.q_values(last).max() / (best / 5) < 2, "Q is in the env's own units"
+    assert 0.5 < policy.q_values(last).max() / np.max(reward) < 2, "Q is in the env's own units"
 
 
 @pytest.mark.parametrize("name", ["Dashboard", "Dials", "Forbidding", "Table"])
@@ -77,12 +78,46 @@ def test_a_resume_is_exact_and_an_export_agrees_with_the_policy(cli, tmp_path, n
 )  # fmt: skip
 def test_masks_are_obeyed_in_exploration_targets_and_play(cli, flags):
     name = "Forbidding" if flags else "ForbiddingByMethod"
-    run = cli.train(own(name), LEARN, flags, "--steps=6000 --discount=0.5 --n_step=1")
+    run = cli.train(
+        own(name),
+        LEARN,
+        flags,
+        "--steps=6000 --discount=0.5 --n_step=1 --epsilon_final=0.3 --lr_steps=6000",
+    )
     assert qarcade.evaluate(run, eval_epsilon=0.5, episodes=20)["episodes"] == 20
     policy = qarcade.load_policy(run)
     assert [policy([1.0], mask) for mask in ([1, 1, 1, 0], [1, 1, 0, 0])] == [2, 1]
     # A next step is worth 1.5 on average and a game may end first: 1 + 0.5 * 0.8 * 2.4 = 1.96.
     assert policy.q_values([1.0], [1, 1, 0, 0]).max() == pytest.approx(1.96, abs=0.25)
+
+
+def test_a_policy_tells_observations_states_and_batches_apart(cli):
+    def policy_on(*flags):
+        return qarcade.load_policy(cli.train(*flags, "--steps=2 --num_envs=2", QUIET))
+
+    taxi = policy_on("--env=Taxi")
+    state, info = taxi.make_env().reset(seed=0)
+    cell, mask = int(state.argmax()), info["action_mask"]
+    np.testing.assert_array_equal(taxi.q_values(state, info), taxi.q_values(cell, mask))
+    assert mask[taxi(state, info)] and not mask.all()
+    assert taxi.q_values(np.arange(500)).shape == taxi.q_values(np.eye(500)).shape == (500, 6)
+    assert taxi.q_values([cell], [mask]).shape == (1, 6)
+
+    cards = policy_on("--env=Blackjack-v1")
+    assert [cards.q_values(x).shape for x in ((9, 3, 0), [(9, 3, 0)] * 3)] == [(2,), (3, 2)]
+
+    camera = policy_on(own("FloatStack"), "--frame_size=48 --replay_size=200")
+    floats, as_bytes = np.full((48, 48, 4), -0.5, np.float32), np.full((48, 48, 4), 64, np.uint8)
+    np.testing.assert_array_equal(camera.q_values(floats), camera.q_values(as_bytes))
+
+    stacked = policy_on("--env=CartPole-v1 --frame_stack=2")
+    frames = collections.deque(np.eye(4)[:2])
+    np.testing.assert_array_equal(stacked.q_values(frames), stacked.q_values(np.ravel(frames)))
+
+
+@pytest.mark.parametrize("flags", ["--augment_shift=1", "--layers=4@8x8/4,8"])
+def test_flags_for_pictures_make_a_small_array_one(cli, flags):
+    assert "a picture of 8x8" in cli.ok(own("Table"), flags, "--steps=1 --num_envs=1", QUIET).out
 
 
 def test_statistics_are_frozen_in_evaluation_and_a_nan_is_no_action(cli):

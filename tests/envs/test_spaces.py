@@ -25,6 +25,7 @@ def observer(space, observation="auto"):
         (Box(0, 1, (10, 10, 4), bool), "grid", (10, 10, 4)),
         (Box(0, 1, (4, 4, 16)), "grid", (4, 4, 16)),
         (Box(0, 1, (17, 19, 19)), "grid", (19, 19, 17)),
+        (Box(0, 1, (6, 7, 12)), "grid", (6, 7, 12)),
         (Box(0, 5, (64, 64), np.uint8), "grid", (64, 64, 1)),
         (MultiBinary((6, 7)), "grid", (6, 7, 1)),
         (Box(-1e6, 1e6, (60, 50)), "vector", (3000,)),
@@ -69,5 +70,6 @@ def test_combined_actions_and_their_masks_on_paper():
     assert actions.number([6, 1]) == 4
     for mask in ([0, 1, 1, 0, 1], ([0, 1], [1, 0, 1]), [0, 0, 0, 1, 0, 1]):
         assert np.flatnonzero(actions.legal(mask)).tolist() == [3, 5]
+    assert np.flatnonzero(Actions(MultiBinary(3), "X").legal([1, 2, 0])).tolist() == [4, 6]
     with pytest.raises(UsageError, match="limit of 1,024"):
         Actions(MultiBinary(500), "X")

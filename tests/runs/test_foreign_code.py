@@ -61,11 +61,12 @@ def test_workers_and_libraries_import_nothing_from_the_run_that_we_stand_in(cli,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("module", ["mine", "package", "folder.mine"])
+@pytest.mark.parametrize("module", ["mine", "package", "folder.mine", "shim"])
 def test_a_users_own_env_resumes_by_its_folder_alone(tmp_path, module):
     for name in ("mine.py", "package/envs.py", "folder/mine.py"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(REGISTER)
+    (tmp_path / "shim.py").write_text("import os\nimport mine")
     (tmp_path / "package/__init__.py").write_text("from . import envs")
     finish(start(CARTPOLE, f"--env={module}:Mine-v0 --steps=8 --run_dir=run", cwd=tmp_path))
     result = finish(start("--run_dir=run --steps=16", cwd=tmp_path))

@@ -29,7 +29,9 @@ def read_rows(path: Path) -> list[dict[str, str]]:
     except FileNotFoundError:
         return []
     # The header is the first line that has a `step` column; a title may stand above it.
-    header = re.search(r'(?im)^(?:.*[,;\t|])?[ "]*step[ "]*[,;\t|].*', text.replace("\r", "\n"))
+    header = re.search(
+        r'(?im)^(?:.*[,;\t|])?[ "]*step[ "]*(?:[,;\t|].*)?$', text.replace("\r", "\n")
+    )
     if not header:
         return []
     delimiter = max(",;\t|", key=header[0].count)

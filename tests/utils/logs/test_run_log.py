@@ -12,6 +12,7 @@ from utils.logs.run_log import RunLog
 SAVES = {
     "semicolons": lambda t: t.replace(",", ";").replace(".", ",").replace("\n", "\r\n").encode(),
     "a column": lambda t: re.sub(r"(?m)^(?=.)", '"my, notes",', t).encode(),
+    "step last": lambda t: re.sub(r"(?m)^(\w+),(.*)", r"\2,\1", t).encode(),
     "Step": lambda t: t.replace("step,", "Step,", 1).encode("utf-8-sig"),
     "no last newline": lambda t: t.rstrip().encode(),
     "a title, in UTF-16": lambda t: f"My run\n\n{t}".replace(",", "\t").encode("utf-16"),
