@@ -10,7 +10,14 @@ import tempfile
 from benchmarks.common import record, run
 
 TURNS = 3
-FLAGS = ("--mode=sweep", "--double", "--dueling", "--steps=16k", "--eval_episodes=2")
+FLAGS = (
+    "--mode=sweep",
+    "--preset=tiny",
+    "--double",
+    "--dueling",
+    "--steps=16k",
+    "--eval_episodes=2",
+)
 
 
 def seconds(cores: list[int]) -> float:

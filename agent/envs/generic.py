@@ -186,4 +186,6 @@ def _is_info(value: Any) -> bool:
 
 def _action_names(env: gym.Env[Any, Any], actions: Actions) -> tuple[str, ...]:
     meanings: list[Any] = getattr(env.unwrapped, "get_action_meanings", list)()
-    return tuple(map(str, meanings if len(meanings) == len(actions.values) else actions.values))
+    count = len(actions.values)
+    unnamed = range(count) if isinstance(actions.space, gym.spaces.Discrete) else actions.values
+    return tuple(map(str, meanings if len(meanings) == count else unnamed))

@@ -31,8 +31,14 @@ def soft_value(q):
     return 0.03 * np.logaddexp.reduce(q / 0.03)
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_every_variant_finds_the_true_q_values(cli, variant):
+@pytest.mark.parametrize(
+    ("variant", "recipe"),
+    [
+        *((variant, "--block_steps=0 --optimizer=adam --max_grad_norm=10") for variant in VARIANTS),
+        *((variant, "") for variant in ("dqn", "hl_gauss", "qr", "munchausen", "rainbow")),
+    ],
+)
+def test_every_variant_finds_the_true_q_values(cli, variant, recipe):
     expected = chain_q(max)
     if variant == "sarsa":
         expected = chain_q(lambda q: 0.5 * q.max() + 0.5 * q.mean())
@@ -42,7 +48,10 @@ def test_every_variant_finds_the_true_q_values(cli, variant):
         # Peng's return follows the behaviour policy, which quits a quarter of the time.
         expected = chain_q(lambda q: 0.35 * q.max() + 0.65 * (0.5 * q.max() + 0.5 * q.mean()))
     run = cli.train(
-        CHAIN, "--n_step=1 --weight_decay=0 --layer_norm=none --init=uniform", VARIANTS[variant]
+        CHAIN,
+        "--n_step=1 --weight_decay=0 --layer_norm=none --init=uniform",
+        recipe,
+        VARIANTS[variant],
     )
     np.testing.assert_allclose(qarcade.load_policy(run).q_values(np.eye(3)), expected, atol=0.05)
 

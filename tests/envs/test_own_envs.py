@@ -88,7 +88,9 @@ def test_masks_are_obeyed_in_exploration_targets_and_play(cli, flags):
     policy = qarcade.load_policy(run)
     assert [policy([1.0], mask) for mask in ([1, 1, 1, 0], [1, 1, 0, 0])] == [2, 1]
     # A next step is worth 1.5 on average and a game may end first: 1 + 0.5 * 0.8 * 2.4 = 1.96.
-    assert policy.q_values([1.0], [1, 1, 0, 0]).max() == pytest.approx(1.96, abs=0.25)
+    # Munchausen takes 0.9 off in the share of tries, about a fifth, made while action 2 was legal.
+    expected = 1.96 - 0.18 * (flags == "--munchausen")
+    assert policy.q_values([1.0], [1, 1, 0, 0]).max() == pytest.approx(expected, abs=0.25)
 
 
 def test_a_policy_tells_observations_states_and_batches_apart(cli):

@@ -42,7 +42,7 @@ def help_text(catalogue: Catalogue) -> str:
         for spec in _specs(group):
             facts = "; ".join(filter(None, [spec.unit, catalogue.value(spec, "fast")]))
             text = catalogue.description(spec) + (f" [{facts}]" if facts else "")
-            start = f"  --{spec.name}".ljust(27)
+            start = f"  --{spec.name} ".ljust(27)
             lines += textwrap.wrap(text, 100, initial_indent=start, subsequent_indent=" " * 27)
     return "\n".join(lines)
 
