@@ -79,6 +79,10 @@ class Variant:
     head: str = part("scalar", "What the network predicts for each action")
     noisy: bool = setting(False, "Explore by learned weight noise in place of epsilon")
     munchausen: bool = setting(False, "Add the scaled log-policy to the reward")
+    recurrent: bool = setting(False, "Remember a game's earlier steps with a GRU; not for DQN")
+    successor_bonus: float = setting(
+        0.0, "Learning's reward for a state that is wholly new; 0 is off", within=(0, 1e6)
+    )
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,8 @@ class Game:
     noop_max: int = setting(30, "Most no-ops before an Atari game starts", "frames", (0, 1000))
     max_frames: int = setting(108_000, "Cut a game off here", "frames", (1, 10**9))
     full_action_space: bool = setting(False, "Offer all of the joystick's actions")
+    actions: str = setting("", "Offer only these of the game's actions, in this order: 2,3,1")
+    auto_fire: bool = setting(False, "Each Atari life's first action is FIRE, whatever is chosen")
     life_terminal: bool = setting(False, "Learning sees a lost life as a terminal")
     reward_clip: float = setting(1.0, "Clip rewards to this size for learning; 0 is off")
     scale_rewards: bool = setting(False, "Learn in a power of ten near the largest reward so far")
@@ -119,14 +125,17 @@ class Frames:
     frame_stack: int = setting(4, "Observations in one state, oldest first", "frames", (1, 32))
     crop: str = setting("", "Part of the image kept before resizing: top:bottom,left:right")
     grey: str | None = setting(
-        None, "Emulator's grey, luma of RGB, or colour; auto is ale for Atari, else none",
-        choices=("ale", "luma", "none"),
+        None, "Emulator's grey, luma by BT.601 or 709, or colour; auto is ale for Atari, else none",
+        choices=("ale", "luma", "luma709", "none"),
     )  # fmt: skip
     resize: str = setting(
         "area", "Resize method: OpenCV's three, or Pillow's bilinear",
         choices=("area", "bilinear", "nearest", "pillow"),
     )  # fmt: skip
     max_pool: bool = setting(True, "Take the brighter of an Atari step's last two frames")
+    pool_steps: bool = setting(
+        False, "Take the brighter of this Atari step's screen and the last's"
+    )
     pixel_divisor: float = setting(255.0, "Pixels are divided by this", within=(1e-3, 1e6))
     center_frames: bool = setting(False, "Subtract the mean frame of the play before learning")
 
@@ -144,8 +153,8 @@ class Architecture:
     shared_bias: bool = setting(False, "One output bias for all actions")
     output_relu: bool = setting(False, "Rectify Q, as some imported agents do")
     init: str = setting(
-        "uniform", "Uniform in 1/sqrt(fan-in), Glorot, or He with a small last layer",
-        choices=("uniform", "glorot", "he"),
+        "uniform", "Uniform in 1/sqrt(fan-in), Glorot, or He or orthogonal with a small last layer",
+        choices=("uniform", "glorot", "he", "orthogonal"),
     )  # fmt: skip
     frame_differences: bool = setting(
         False, "The first convolution learns from the newest frame and the changes between frames"
@@ -153,6 +162,7 @@ class Architecture:
     pooled_filters: int = setting(
         0, "Filters of a branch that keeps each one's maximum over the image", within=(0, 9999)
     )
+    recurrent_units: int = setting(128, "Size of --recurrent's hidden state", within=(1, 4096))
     noisy_sigma: float = setting(0.5, "Initial scale of --noisy", within=(0, 100))
 
 
@@ -180,7 +190,7 @@ class Learning:
     per_beta_steps: int | None = setting(
         None, "Horizon of that rise; auto is the first --steps", STEPS, POSITIVE
     )
-    rollout_steps: int = setting(32, "Steps per env in a SARSA or PQN rollout", "", (1, 10_000))
+    rollout_steps: int = setting(32, "Steps per env in a rollout", "", (1, 10_000))
     rollout_epochs: int = setting(1, "Passes over each rollout", within=(1, 1000))
     block_steps: int = setting(
         0, "DQN replays blocks this long and learns their lambda-returns; 0 is off", "", (0, 1000)
@@ -220,6 +230,7 @@ class Optimizer:
         within=(1e-20, 1e3),
     )
     rmsprop_decay: float = setting(0.95, "Decay of RMSProp's averages", within=(0, 0.999999))
+    rmsprop_centered: bool = setting(True, "RMSProp divides by the gradients' deviation, not size")
     weight_decay: float = setting(
         0.0, "Each update shrinks the kernels by this times the learning rate", within=(0, 1000)
     )
@@ -262,6 +273,20 @@ class Heads:
 
 
 @dataclass(frozen=True)
+class ActorCritic:
+    """A2C and PPO"""
+
+    gae_lambda: float = setting(0.95, "Lambda of the advantages; 0 is one-step", within=SHARE)
+    normalize_advantages: bool = setting(False, "Give each batch's advantages mean 0 and size 1")
+    entropy_weight: float = setting(0.01, "Weight of the reward for an undecided policy")
+    value_weight: float = setting(0.5, "Weight of the critic's squared error")
+    ppo_clip: float = setting(0.2, "PPO gains nothing by moving a ratio further", within=(0, 100))
+    ppo_clip_final: float | None = setting(
+        None, "That limit moves to this over --lr_steps; auto keeps it constant", within=(0, 100)
+    )
+
+
+@dataclass(frozen=True)
 class Budget:
     """Budget"""
 
@@ -299,6 +324,7 @@ class Evaluation:
     eval_env: str = setting("", "Another spelling of the game, for its skip and stickiness")
     eval_seed: int = setting(0, "Seed of the games, apart from training's streams", within=SEEDS)
     eval_epsilon: float = setting(0.01, "Chance of a random action", within=SHARE)
+    eval_sample: bool = setting(False, "An actor-critic draws its action, not the likeliest one")
     eval_noop_max: int | None = setting(None, "Auto is --noop_max", "frames", (0, 1000))
     eval_max_frames: int | None = setting(None, "Auto is --max_frames", "frames", (1, 10**9))
 
@@ -313,16 +339,20 @@ class Machine:
     onednn: bool | None = setting(None, "Use oneDNN kernels; auto is on for images on x86")
     compress_replay: bool = setting(False, "Keep replay frames compressed in memory")
     env_workers: int | None = setting(
-        None, "Processes that step the games; auto is half of --threads for Atari", "", (0, 256)
+        None, "Processes that step the games; for Atari, auto follows --threads", "", (0, 256)
     )
 
 
 @dataclass(frozen=True)
 class Settings(
-    Machine, Evaluation, Logging, Budget, Heads, Exploration, Optimizer, Learning, Architecture,
-    Frames, Game, Variant, Task,
+    Machine, Evaluation, Logging, Budget, ActorCritic, Heads, Exploration, Optimizer, Learning,
+    Architecture, Frames, Game, Variant, Task,
 ):  # fmt: skip
     """All that a run keeps in settings.json. agent/runs makes one from a preset and flags."""
+
+    @property
+    def hidden_size(self) -> int:
+        return self.recurrent_units * self.recurrent
 
     def __post_init__(self) -> None:
         _check_fields(self)
@@ -366,7 +396,15 @@ class Options:
     source: str | None = setting(
         None,
         "Trainer that wrote an imported checkpoint; auto goes by its names",
-        choices=("reinforcepy", "dopamine", "dennybritz", "nature"),
+        choices=(
+            "reinforcepy",
+            "dopamine",
+            "dennybritz",
+            "async_rl",
+            "rlcode",
+            "keras_rl",
+            "nature",
+        ),
         modes="import",
     )
     frame_order: str | None = setting(
@@ -378,6 +416,14 @@ class Options:
     flatten_order: str | None = setting(
         None, "How an imported network flattens its filters", choices=("hwc", "chw"), modes="import"
     )
+    flip_kernels: bool | None = setting(
+        None, "An import's convolutions are Theano's, which are mirrored", modes="import"
+    )
+    value_half: str | None = setting(
+        None, "Which half of its last filters an imported dueling network's value reads",
+        choices=("first", "second"), modes="import",
+    )  # fmt: skip
+    scope: str = setting("", "Import only the variables whose names begin so", modes="import")
     render: bool = setting(False, "Show play live in a window", modes="play")
     overlay: bool = setting(False, "Draw Q and the value over time beside the game", modes="play")
     saliency: bool = setting(False, "Tint the pixels that the best Q depends on", modes="play")
@@ -424,6 +470,7 @@ def _spec(group: type, field: "dataclasses.Field[Any]") -> Spec:
 
 LEARNING_GROUPS = (
     Task, Variant, Game, Frames, Architecture, Learning, Optimizer, Exploration, Heads,
+    ActorCritic,
 )  # fmt: skip
 GROUPS = (Options, *LEARNING_GROUPS, Budget, Logging, Evaluation, Machine)
 SPECS = {f.name: _spec(group, f) for group in GROUPS for f in dataclasses.fields(group)}

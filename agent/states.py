@@ -91,3 +91,8 @@ def legal_actions(states: np.ndarray) -> np.ndarray | None:
 
 def random_legal_actions(legal: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.asarray(np.where(legal, rng.random(legal.shape), -1).argmax(axis=-1))
+
+
+def sample_actions(logits: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The largest logit under Gumbel noise is a draw from their softmax."""
+    return np.asarray((logits + rng.gumbel(size=logits.shape)).argmax(axis=-1))

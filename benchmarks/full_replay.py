@@ -27,7 +27,7 @@ def filled_loop(size: int, compress: bool) -> tuple[Loop, UniformReplay]:
     actions = rng.integers(envs.spec.num_actions, size=(PLAYED // count, count))
     played = itertools.cycle([(chosen, envs.step(chosen)) for chosen in actions])
     for chosen, outcome in itertools.islice(played, (size + PLAYED) // count):
-        loop.learner.remember(chosen, outcome, envs)
+        loop.learner.remember(envs.states, chosen, outcome, envs)
     assert isinstance(loop.algorithm.memory, UniformReplay)
     return loop, loop.algorithm.memory
 

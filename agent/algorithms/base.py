@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,11 +13,11 @@ import numpy as np
 from agent.algorithms.now import Now
 from agent.algorithms.updater import Updater
 from agent.memory.store import FrameStore
+from agent.networks.forward import Forward
 from agent.networks.heads import HEADS
 from agent.networks.model import Model
 from agent.networks.network import Network
-from agent.networks.session import run_padded
-from settings import Settings
+from settings import Exploration, Settings, field_names
 from utils.system.tensorflow_loader import tf, v1
 
 QFunction = Callable[[np.ndarray], np.ndarray]
@@ -35,14 +36,18 @@ class Needs:
     method_name: str
     batches: str  # Where they come from, for the console.
     acts_beside_learning: bool = False  # It acts with weights that `learn` leaves alone.
+    learns_in_bursts: bool = False  # In between, every core is free to run the games.
+    batch_size: int = 0  # Examples in one update, if not --batch_size.
 
 
 class Explorer(Protocol):
-    """Turns Q values into exploring actions. See agent/training/exploration.py."""
+    """Turns the network's outputs into exploring actions. See agent/training/exploration.py."""
 
     def act(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray: ...
 
     def choose(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray: ...
+
+    def sample(self, logits: np.ndarray) -> np.ndarray: ...
 
     def noise_seed(self) -> np.int64: ...
 
@@ -121,19 +126,30 @@ class Algorithm(ABC):
     def set_state(self, state: dict[str, Any]) -> None:
         self.memory.set_state(state)
 
-    def q_function(self, network: Network) -> QFunction:
+    def forward_pass(self, network: Network) -> Forward:
         """Adds a pass for acting to the graph. Each call of the result draws new weight noise."""
         model = self.model
         with tf.name_scope("explore"):
             states = model.inputs.placeholder("states")
-            q = network(model.inputs(states), model.noise).q
-        run = self.session.make_callable(q, [*states.parts.values(), model.noise_seed])
+            prediction = network(model.inputs(states), model.noise)
+        seed = {model.noise_seed: self.explorer.noise_seed}
+        return Forward(self.session, states, prediction, seed)
 
-        def q_values(batch: np.ndarray) -> np.ndarray:
-            seed = self.explorer.noise_seed()
-            return run_padded(lambda x: run(*states.feed(x).values(), seed), batch)
+    def q_function(self, network: Network) -> QFunction:
+        forward = self.forward_pass(network)
+        return lambda states: forward(states).q
 
-        return q_values
+
+def for_q_learning(s: Settings, needs: Needs) -> Needs:
+    """Adds what holds for every algorithm that learns Q and explores by epsilon."""
+    exploration = (*field_names(Exploration), "n_step")
+    refusals = [
+        (HEADS[s.head].is_policy, f"--head={s.head} is for --algorithm=a2c or ppo"),
+        (s.eval_sample, f"--eval_sample needs an actor's probabilities; {s.algorithm} has none"),
+    ]
+    return dataclasses.replace(
+        needs, settings=needs.settings + exploration, refusals=needs.refusals + refusals
+    )
 
 
 def head_name(s: Settings) -> str:

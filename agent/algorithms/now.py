@@ -14,6 +14,7 @@ class Now:
     per_beta: float
     q_lambda: float
     advantage_learning: float
+    ppo_clip: float
 
     def times(self, period: int) -> int:
         """How often something that happens every `period` steps falls in this round."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.algorithms.base import Needs, Parts
+from agent.algorithms.base import Needs, Parts, for_q_learning
 from agent.algorithms.now import Now
 from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
 from agent.memory.returns import Batch, lambda_returns
@@ -27,7 +27,6 @@ class PQN(RolloutAlgorithm):
         super().__init__(settings, parts)
         model = self.model
         self.memory = Rollout(settings.rollout_steps)
-        self.q_values = self.q_function(model.online)
 
         # A lambda-return is a recursion along the rollout, so `learn` works it out and feeds it.
         with tf.name_scope("td_target"):
@@ -36,9 +35,6 @@ class PQN(RolloutAlgorithm):
             loss = model.head.loss(model.prediction, model.taken, y)
         model.minimize(loss, y)
 
-    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
-        return self.explorer.act(self.q_values, states, now)
-
     def learn(self, now: Now) -> None:
         store, rows = self.store, self.memory.take()
         steps = store.records(rows)
@@ -46,15 +42,15 @@ class PQN(RolloutAlgorithm):
         returns = lambda_returns(
             rewards=steps["reward"],
             discounts=self.settings.discount * ~steps["terminal"],
-            next_values=np.array([self.q_values(store.states(row)).max(axis=1) for row in rows]),
+            next_values=np.array([self.outputs_at(row).q.max(axis=1) for row in rows]),
             continues=store.following(rows) != NO_ROW,
             q_lambda=now.q_lambda,
         ).ravel()
         rows, steps = rows.ravel(), steps.ravel()
-        for picked in self.minibatches(len(rows)):
+        for picked in self.minibatches():
             states = store.states(steps["previous"][picked])
             batch = Batch(rows[picked], states, steps["action"][picked], returns[picked])
-            self.updater.update(batch, now)
+            self.update(batch, now)
 
     @classmethod
     def preset_changes(cls, preset: str) -> dict[str, Any]:
@@ -72,4 +68,5 @@ class PQN(RolloutAlgorithm):
                 f"--head={s.head} needs a distribution; pqn mixes means",
             ),
         ]
-        return rollout_needs(s, Rollout(s.rollout_steps), ("q_lambda", "q_lambda_final"), refusals)
+        own = "q_lambda", "q_lambda_final"
+        return for_q_learning(s, rollout_needs(s, Rollout(s.rollout_steps), own, refusals))

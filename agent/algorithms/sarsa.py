@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from agent.algorithms.base import Needs, Parts
+from agent.algorithms.base import Needs, Parts, for_q_learning
 from agent.algorithms.now import Now
 from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
 from agent.memory.returns import n_step_batch, n_step_window
@@ -25,7 +25,6 @@ class SARSA(RolloutAlgorithm):
         model = self.model
         self.memory = _rollout(settings)
         self.target_network = model.copy("target")
-        self.q_values = self.q_function(model.online)
 
         # y = r + discount * Q_target(s', a'), where a' was really taken in s'.
         with tf.name_scope("td_target"):
@@ -39,16 +38,13 @@ class SARSA(RolloutAlgorithm):
         model.minimize(loss, y)
         self.update_target_op = model.follow(self.target_network, settings.target_tau)
 
-    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
-        return self.explorer.act(self.q_values, states, now)
-
     def learn(self, now: Now) -> None:
         s, rows = self.settings, self.memory.take().ravel()
         next_actions = self.next_actions(rows, now)
-        for picked in self.minibatches(len(rows)):
+        for picked in self.minibatches():
             batch = n_step_batch(self.store, rows[picked], s.n_step, s.discount)
             batch.next_actions = next_actions[picked]
-            self.updater.update(batch, now)
+            self.update(batch, now)
 
     def next_actions(self, rows: np.ndarray, now: Now) -> np.ndarray:
         """The action taken after each row's n steps."""
@@ -58,7 +54,10 @@ class SARSA(RolloutAlgorithm):
         actions = np.where(following == NO_ROW, 0, store.records(following)["action"])
         # Where a time limit cut the game off, none was taken, so the policy is asked for one.
         if (cut_off := (following == NO_ROW) & (discounts > 0)).any():
-            actions[cut_off] = self.explorer.choose(self.q_values, store.states(last[cut_off]), now)
+            ends = last[cut_off]
+            actions[cut_off] = self.explorer.choose(
+                lambda _: self.outputs_at(ends).q, store.states(ends), now
+            )
         return actions
 
     def end_round(self, now: Now) -> None:
@@ -71,7 +70,7 @@ class SARSA(RolloutAlgorithm):
             (s.double, "--double splits a maximum in two, and sarsa takes no maximum"),
             (s.munchausen, "--munchausen and sarsa each define the next value; pick one"),
         ]
-        return rollout_needs(s, _rollout(s), ("target_update_freq",), refusals)
+        return for_q_learning(s, rollout_needs(s, _rollout(s), ("target_update_freq",), refusals))
 
 
 def _rollout(s: Settings) -> Rollout:

@@ -25,6 +25,17 @@ class Totals:
     updates: int = 0
     loss_sum: float = 0.0
     q_sum: float = 0.0
+    # For each further curve, how many values it has had, and their sum.
+    measures: dict[str, tuple[int, float]] = dataclasses.field(default_factory=dict)
+
+    def means_since(self, then: Totals) -> dict[str, float]:
+        """Of the curves that have had a value since."""
+        sums = [
+            {"loss": (x.updates, x.loss_sum), "mean_q": (x.updates, x.q_sum)} | x.measures
+            for x in (self, then)
+        ]
+        spans = {name: np.subtract(x, sums[1].get(name, (0, 0))) for name, x in sums[0].items()}
+        return {name: float(total / count) for name, (count, total) in spans.items() if count}
 
 
 class Updater:
@@ -40,18 +51,19 @@ class Updater:
         self._session, self._model, self._rng, self._stopwatch = session, model, rng, stopwatch
         self._ema_decay, self._trace_freq = ema_decay, trace_freq
         self.totals = Totals()
+        self._expected: list[str] = []
         self.last_feed: dict[tf.Tensor, Any] | None = None
         self._traces: list[tuple[int, v1.RunMetadata]] = []
         with tf.name_scope("taken/"):
-            self._mean_q = tf.reduce_mean(model.q_taken)
+            self._mean_q = tf.reduce_mean(model.estimate)
         if ema_decay:
             self._average_share = v1.placeholder(tf.float32, [], "average_share")
             self._update_average = model.follow(model.play_network, self._average_share)
 
-    def update(self, batch: Batch, now: Now) -> np.ndarray:
+    def update(self, batch: Batch, now: Now, **more: Any) -> np.ndarray:
         """One gradient step. Returns each example's error, which is its new priority."""
         model, number = self._model, self.totals.updates + 1
-        feed = model.feed(vars(batch))
+        feed = model.feed(vars(batch) | more)
         feed[model.learning_rate] = now.learning_rate
         feed[model.noise_seed] = seeds.noise_seed(self._rng)
 
@@ -62,17 +74,37 @@ class Updater:
             self._traces.append((number, tracing["run_metadata"]))
         objective = model.objective
         fetches = [objective.train_op, objective.loss, self._mean_q, objective.priorities]
-        _, loss, mean_q, priorities = self.run(fetches, feed, **tracing)
+        _, loss, mean_q, priorities, measures = self.run(
+            [*fetches, objective.measures], feed, **tracing
+        )
         if not math.isfinite(loss):
             raise diverged(f"the loss became {loss} at step {now.step:,}")
 
         totals, self.last_feed = self.totals, feed
-        self.totals = Totals(number, totals.loss_sum + float(loss), totals.q_sum + float(mean_q))
+        self.totals = Totals(
+            number, totals.loss_sum + float(loss), totals.q_sum + float(mean_q), totals.measures
+        )
+        self.note(**measures)
         if self._ema_decay:
             # A plain mean at first, so that the random initial weights do not linger.
             share = max(1 - self._ema_decay, 1 / number)
             self.run(self._update_average, {self._average_share: share})
         return np.asarray(priorities)
+
+    @property
+    def curve_names(self) -> list[str]:
+        return ["loss", "mean_q", *self._model.objective.measures, *self._expected]
+
+    def expect(self, *names: str) -> None:
+        """Names the curves that `note` will get, while the graph can still take their summaries."""
+        self._expected += names
+
+    def note(self, **values: float) -> None:
+        measures = dict(self.totals.measures)
+        for name, value in values.items():
+            count, total = measures.get(name, (0, 0.0))
+            measures[name] = count + 1, total + float(value)
+        self.totals = dataclasses.replace(self.totals, measures=measures)
 
     def run(self, fetches: Any, feed: dict[tf.Tensor, Any] | None = None, **options: Any) -> Any:
         """A session call whose time counts as learning."""

@@ -13,7 +13,8 @@ MAX_COMBINATIONS, MAX_ACTIONS = 1024, 65_536
 
 
 class Actions:
-    def __init__(self, space: spaces.Space[Any], env_name: str) -> None:
+    def __init__(self, space: spaces.Space[Any], env_name: str, chosen: str = "") -> None:
+        """`chosen` is --actions."""
         self.space = space
         self.values: list[Any]  # What the env's `step` takes for each number.
         if isinstance(space, spaces.Discrete):
@@ -35,8 +36,19 @@ class Actions:
             grid = np.array([*itertools.product(*map(range, self._sizes))])
             shifted = grid.reshape(-1, *space.shape) + getattr(space, "start", 0)
             self.values = list(shifted.astype(space.dtype))
+        self.count = len(self.values)
+        self.offered = self._numbers_of(chosen, env_name) if chosen else list(range(self.count))
+        self.values = [self.values[number] for number in self.offered]
+
+    def _numbers_of(self, chosen: str, env_name: str) -> list[int]:
+        known = {str(value): number for number, value in enumerate(self.values)}
+        words = chosen.split(",")
+        if not isinstance(self.space, spaces.Discrete) or not known.keys() >= set(words):
+            raise UsageError(f"--actions={chosen[:60]} are not among {env_name}'s {self.space}")
+        return [known[word] for word in words]
 
     def number(self, action: Any) -> int:
+        """Among all of the space's actions, whichever are offered."""
         offsets = np.asarray(action) - getattr(self.space, "start", 0)
         return int(np.ravel_multi_index(tuple(offsets.ravel()), self._sizes))
 
@@ -54,6 +66,6 @@ class Actions:
         if len(flat) == sum(self._sizes) and len(self._sizes) > 1:
             by_part = np.split(flat, np.cumsum(self._sizes)[:-1])
             return np.asarray(np.all(np.meshgrid(*by_part, indexing="ij"), axis=0).ravel())
-        if len(flat) != len(self.values):
+        if len(flat) != self.count:
             raise ValueError(f"its action mask has {len(flat)} entries, which {self.space} has not")
-        return np.asarray(flat)
+        return np.asarray(flat[self.offered])

@@ -3,9 +3,11 @@
 from typing import Any
 
 import ale_py
+import gymnasium as gym
 import numpy as np
 from ale_py import Action, ALEInterface, ALEState, roms
 
+from agent.envs.actions import Actions
 from agent.envs.base import CannotRestore, EnvSettings, EnvSpec, Step
 from agent.envs.ids import RANDOM_SKIP, EnvId
 from agent.envs.preprocessing import Preprocessor
@@ -53,6 +55,9 @@ class AtariEnv:
 
         full = settings.full_action_space
         actions = ale.getLegalActionSet() if full else ale.getMinimalActionSet()
+        offer = Actions(gym.spaces.Discrete(len(actions)), env_id.rom or "", settings.actions)
+        actions = [actions[number] for number in offer.offered]
+        self._life_begins = False
         self._action_codes = [action.value for action in actions]
         grey = settings.grey in (None, "ale")
         self._grab = ale.getScreenGrayscale if grey else ale.getScreenRGB
@@ -63,6 +68,7 @@ class AtariEnv:
             layout=Layout(ram if self._ram else Part(self._preprocess.frame_shape, "uint8")),
             action_names=tuple(action.name for action in actions),
             steps_per_second=_FRAMES_PER_SECOND / (self._skip or 3),
+            actions=offer,
         )
 
     def seed(self, seed: np.random.SeedSequence) -> None:
@@ -76,15 +82,20 @@ class AtariEnv:
         if self._settings.noop_max:
             for _ in range(self._rng.integers(1, self._settings.noop_max + 1)):
                 self._emulate(_NOOP)
+        self._life_begins = True
         return self._frame(pool=False)
 
     def step(self, action: int) -> Step:
         ale, wanted = self.ale, self._action_codes[action]
+        if self._life_begins and self._settings.auto_fire:
+            wanted = Action.FIRE.value
         skip = int(self._rng.integers(2, 5)) if self._skip == RANDOM_SKIP else self._skip
         sticks = self._rng.random(skip) < self._sticky if self._sticky else [False] * skip
-        lives, reward, pool = ale.lives(), 0.0, False
+        lives, reward, pool = ale.lives(), 0.0, self._settings.pool_steps
+        if pool:
+            self._grab(self._screens[0])
         for frame, stuck in enumerate(sticks):
-            if self._settings.max_pool and 0 < frame == skip - 1:
+            if self._settings.max_pool and not pool and 0 < frame == skip - 1:
                 self._grab(self._screens[0])
                 pool = True
             held = self._joystick[-1] if self._joystick else _NOOP
@@ -93,7 +104,8 @@ class AtariEnv:
                 break
         terminated = ale.game_over(with_truncation=False)
         truncated = ale.game_truncated() and not terminated
-        return Step(self._frame(pool), reward, terminated, truncated, ale.lives() < lives)
+        self._life_begins = ale.lives() < lives
+        return Step(self._frame(pool), reward, terminated, truncated, self._life_begins)
 
     def screen(self) -> np.ndarray:
         return np.asarray(self.ale.getScreenRGB())
@@ -105,6 +117,7 @@ class AtariEnv:
             "joystick": np.frombuffer(bytes(self._joystick), np.uint8),
             "ram": self.ale.getRAM(),
             "rng": self._rng.bit_generator.state,
+            "life_begins": self._life_begins,
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
@@ -119,6 +132,7 @@ class AtariEnv:
         if not np.array_equal(self.ale.getRAM(), state["ram"]):
             raise CannotRestore("the emulator did not return to the saved position")
         self._rng.bit_generator.state = state["rng"]
+        self._life_begins = state.get("life_begins", False)  # The first release had none.
 
     def close(self) -> None:
         """ALE holds nothing that garbage collection does not free."""

@@ -30,7 +30,7 @@ class EnvSpec:
     layout: Layout
     action_names: tuple[str, ...]
     steps_per_second: float
-    # Outside Atari: the translations to and from the env's own spaces, and how it was made.
+    # The translations to and from the env's own spaces, and outside Atari, how it was made.
     observer: "Observer | None" = field(default=None, compare=False)
     actions: "Actions | None" = field(default=None, compare=False)
     made_with: dict[str, str] = field(default_factory=dict, compare=False)

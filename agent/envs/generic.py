@@ -48,7 +48,7 @@ class GenericEnv:
         self._steps = 0
         self._next_seed: int | None = None
 
-        self._actions = Actions(spaces[0], name)
+        self._actions = Actions(spaces[0], name, settings.actions)
         count = len(self._actions.values)
         self._observe = Observer(spaces[1], settings, mask_size=count * settings.action_masks)
         self.spec = EnvSpec(
@@ -186,6 +186,7 @@ def _is_info(value: Any) -> bool:
 
 def _action_names(env: gym.Env[Any, Any], actions: Actions) -> tuple[str, ...]:
     meanings: list[Any] = getattr(env.unwrapped, "get_action_meanings", list)()
-    count = len(actions.values)
-    unnamed = range(count) if isinstance(actions.space, gym.spaces.Discrete) else actions.values
-    return tuple(map(str, meanings if len(meanings) == count else unnamed))
+    if len(meanings) == actions.count:
+        return tuple(str(meanings[number]) for number in actions.offered)
+    unnamed = actions.offered if isinstance(actions.space, gym.spaces.Discrete) else actions.values
+    return tuple(map(str, unnamed))

@@ -1,5 +1,6 @@
 """A run's game, preprocessed as in training, behind Gymnasium's interface."""
 
+import dataclasses
 from typing import Any
 
 import gymnasium as gym
@@ -15,7 +16,10 @@ class GymnasiumView(gym.Env[np.ndarray, Any]):
     render_mode = "rgb_array"
 
     def __init__(self, settings: EnvSettings) -> None:
-        self._env, self._frame_stack = make_env(settings), settings.frame_stack
+        self._env, self._frame_stack = (
+            make_env(dataclasses.replace(settings, actions="")),
+            settings.frame_stack,
+        )
         self._env.seed(np.random.SeedSequence())
         spec = self._env.spec
         low, high = (0, 255) if spec.is_image else (-np.inf, np.inf)

@@ -13,6 +13,7 @@ _OPENCV_METHODS = {
     "bilinear": cv2.INTER_LINEAR,
     "nearest": cv2.INTER_NEAREST,
 }
+_LUMA_709 = np.array([[0.2125, 0.7154, 0.0721]])  # As scikit-image has it.
 
 # Frames are too small to gain from OpenCV's threads, which would compete with the learner's.
 cv2.setNumThreads(0)
@@ -23,7 +24,8 @@ class Preprocessor:
         self._crop = parse_crop(settings.crop)
         self._size = settings.frame_size
         self._method = settings.resize
-        self._to_luma = settings.grey in ("ale", "luma") and screen_shape[2:] == (3,)
+        self._to_luma = settings.grey not in (None, "none") and screen_shape[2:] == (3,)
+        self._is_709 = settings.grey == "luma709"
         for part, side in zip(self._crop, screen_shape, strict=False):
             if settings.crop and not part.start < part.stop <= side:
                 height, width = screen_shape[:2]
@@ -33,7 +35,9 @@ class Preprocessor:
     def __call__(self, screen: np.ndarray) -> np.ndarray:
         """A new (height, width, channels) array."""
         image = screen[self._crop]
-        if self._to_luma:
+        if self._to_luma and self._is_709:
+            image = cv2.transform(image, _LUMA_709)
+        elif self._to_luma:
             image = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
         if not self._size:
             return np.atleast_3d(image).copy()

@@ -33,7 +33,7 @@ def export(agent: SavedAgent, out: Path, onnx: bool) -> Path:
     load_tensorflow(onednn=False)
     actions = np.array([spec.own_action(index) for index in range(spec.num_actions)], np.int64)
     frozen = freeze(settings, spec.layout, actions, read_tensors(agent.weights))
-    files.write_json(description, _describe(settings, spec, agent.step))
+    files.write_json(description, _describe(settings, spec, agent.step, frozen))
     with without_chatter():
         (_write_onnx if onnx else _write_saved_model)(frozen, out)
     return description
@@ -61,12 +61,19 @@ def _write_onnx(frozen: FrozenGraph, out: Path) -> None:
     files.write_atomically(out, model.SerializeToString())
 
 
-def _describe(settings: Settings, spec: EnvSpec, step: int) -> dict[str, Any]:
+def _describe(settings: Settings, spec: EnvSpec, step: int, frozen: FrozenGraph) -> dict[str, Any]:
     names = ["frame_stack"]
     if spec.is_image:
         names += ["grey", "crop", "frame_size", "resize"]
     if ids.rom_of(settings.env):
-        names += ["max_pool", "frame_skip", "sticky", "full_action_space"]
+        names += [
+            "max_pool",
+            "pool_steps",
+            "frame_skip",
+            "sticky",
+            "full_action_space",
+            "auto_fire",
+        ]
     return {
         "env": settings.env,
         "step": step,
@@ -78,15 +85,12 @@ def _describe(settings: Settings, spec: EnvSpec, step: int) -> dict[str, Any]:
             "scaling": _scaling(settings, spec),
         },
         "other_inputs": {
-            name: {"dtype": part.dtype, "shape": [None, *part.shape]}
-            for name, part in spec.layout.stacked(settings.frame_stack).parts.items()
+            name: {"dtype": x.dtype.name, "shape": x.shape.as_list()}
+            for name, x in frozen.inputs.items()
             if name != FRAMES
         },
         "observation": spec.observer.describe() if spec.observer else "the console's",
-        "outputs": {
-            "q_values": [None, spec.num_actions],
-            "action": [None, *np.shape(spec.own_action(0))],
-        },
+        "outputs": {name: x.shape.as_list() for name, x in frozen.outputs.items()},
         "action_names": spec.action_names,
         "preprocessing": {name: getattr(settings, name) for name in names},
     }

@@ -11,7 +11,8 @@ from agent import seeds
 from agent.envs.base import Env, first_state, named_info, push_frame
 from agent.envs.factory import make_env
 from agent.evaluation.protocol import Protocol
-from agent.states import legal_actions, random_legal_actions
+from agent.networks.forward import Outputs
+from agent.states import legal_actions, random_legal_actions, sample_actions
 
 MAX_PARALLEL_GAMES = 16
 
@@ -22,6 +23,7 @@ class Game:
     env: Env
     rng: np.random.Generator
     state: np.ndarray
+    hidden: np.ndarray | None = None  # A recurrent network's, before it sees `state`.
     score: float = 0.0
     length: int = 0
     over: bool = False
@@ -31,7 +33,7 @@ class Game:
 
 def play_games(
     protocol: Protocol,
-    q_values: Callable[[np.ndarray], np.ndarray],
+    network: Callable[[np.ndarray, np.ndarray | None], Outputs],
     count: int,
     parallel: int = MAX_PARALLEL_GAMES,
     draws: bool = False,
@@ -50,8 +52,10 @@ def play_games(
                 running.append(_start(started, idle.pop(), protocol))
                 started += 1
                 yield running[-1]
-            best = q_values(np.array([game.state for game in running])).argmax(axis=1)
-            for game, action in zip(running, best.tolist(), strict=True):
+            outputs = network(np.array([game.state for game in running]), _hidden_states(running))
+            for game, q, hidden in zip(running, outputs.q, outputs.hidden, strict=True):
+                game.hidden = hidden
+                action = int(sample_actions(q, game.rng) if protocol.sample else q.argmax())
                 if game.rng.random() < protocol.epsilon:
                     action = _random_action(game)
                 _advance(game, action, protocol.env.info_names)
@@ -69,6 +73,15 @@ def _start(index: int, env: Env, protocol: Protocol) -> Game:
     env.seed(env_seed)
     state = first_state(env.reset(), protocol.env.frame_stack)
     return Game(index, env, np.random.default_rng(action_seed), state)
+
+
+def _hidden_states(games: list[Game]) -> np.ndarray | None:
+    known = next((game.hidden for game in games if game.hidden is not None), None)
+    if known is None:
+        return None
+    return np.array(
+        [np.zeros_like(known) if game.hidden is None else game.hidden for game in games]
+    )
 
 
 def mean_info(games: Iterable[Game]) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Greedy policies: on the trainer's own graph, or rebuilt from a run folder."""
+"""A saved agent, ready to act."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+import scipy
 
 from agent.envs import making
 from agent.envs.factory import env_spec
@@ -15,22 +16,11 @@ from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
 from agent.evaluation.state_reader import StateReader
 from agent.networks.acting import ActingGraph
-from agent.networks.session import make_session, run_padded
+from agent.networks.forward import Outputs
+from agent.networks.session import make_session
+from settings import UsageError
 from utils.system import machine
-from utils.system.tensorflow_loader import load_tensorflow, tf, v1
-
-
-class GreedyPolicy:
-    """The play weights, with no noise."""
-
-    def __init__(self, session: v1.Session, graph: ActingGraph) -> None:
-        self.session, self.graph = session, graph
-
-    def q_values(self, states: np.ndarray) -> np.ndarray:
-        return self.fetch(self.graph.prediction.q, states)
-
-    def fetch(self, tensor: tf.Tensor, states: np.ndarray) -> np.ndarray:
-        return run_padded(lambda x: self.session.run(tensor, self.graph.states.feed(x)), states)
+from utils.system.tensorflow_loader import load_tensorflow
 
 
 class Policy:
@@ -51,23 +41,36 @@ class Policy:
             self._utility.build_play_summary()
         self.session.graph.finalize()
         self._utility.play_saver.restore(self.session, agent.weights)
-        self.greedy = GreedyPolicy(self.session, graph)
+        self.prediction, self.network = graph.prediction, graph.forward(self.session)
         self._states = StateReader(spec, s.frame_stack)
+        self._hidden = np.zeros((1, s.hidden_size), np.float32)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         """The greedy action, as the env's `step` takes it. `mask` may be the env's `info`."""
         state = self._states.one(observation, mask, remember=True)
-        return copy.copy(self.spec.own_action(int(self.greedy.q_values(state[None]).argmax())))
+        q, _, self._hidden = self.network(state[None], self._hidden)
+        return copy.copy(self.spec.own_action(int(q.argmax())))
 
     def q_values(self, states: Any, mask: Any = None) -> np.ndarray:
-        """[actions] for one state or observation, and [batch, actions] for a batch of them."""
-        batch, single = self._states.one_or_many(states, mask)
-        q = self.greedy.q_values(batch)
-        return np.asarray(q[0] if single else q)
+        """[actions] for one state or observation, and [batch, actions] for a batch of them.
+
+        An actor-critic has no Q, and gives its logits."""
+        return self._outputs(states, mask).q
+
+    def probabilities(self, states: Any, mask: Any = None) -> np.ndarray:
+        """An actor-critic's chance of each action, shaped as `q_values` is."""
+        if self.prediction.value is None:
+            raise UsageError("only an actor-critic has probabilities; this agent has q_values")
+        return np.asarray(scipy.special.softmax(self.q_values(states, mask), axis=-1))
+
+    def value(self, states: Any, mask: Any = None) -> np.ndarray:
+        """The critic's value of each state, or its best Q."""
+        return self._outputs(states, mask).value
 
     def reset(self) -> None:
-        """Call at each game's start, where the policy has to stack single observations itself."""
+        """Call at each game's start, if it is recurrent or stacks single observations itself."""
         self._states.forget()
+        self._hidden = np.zeros_like(self._hidden)
 
     def make_env(self) -> gym.Env[Any, Any]:
         """The run's game as a Gymnasium env, whose observations this policy takes."""
@@ -79,3 +82,9 @@ class Policy:
     def close(self) -> None:
         self._utility.close()
         self.session.close()
+
+    def _outputs(self, states: Any, mask: Any) -> Outputs:
+        """Under the present hidden state, which they leave as it is."""
+        batch, single = self._states.one_or_many(states, mask)
+        outputs = self.network(batch, self._hidden.repeat(len(batch), axis=0))
+        return Outputs(*(x[0] for x in outputs)) if single else outputs

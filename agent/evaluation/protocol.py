@@ -14,6 +14,7 @@ class Protocol:
     env: EnvSettings
     epsilon: float
     seed: int
+    sample: bool = False
 
     @classmethod
     def of(cls, s: Settings) -> Self:
@@ -24,14 +25,15 @@ class Protocol:
         if s.eval_max_frames is not None:
             changes["max_frames"] = s.eval_max_frames
         env = dataclasses.replace(pick(EnvSettings, s), **changes)
-        return cls(env, s.eval_epsilon, s.eval_seed)
+        return cls(env, s.eval_epsilon, s.eval_seed, s.eval_sample)
 
     def describe(self) -> dict[str, object]:
         rules = ["env", "max_frames"]
         if ids.parse(self.env.env).rom:
             rules += ["frame_skip", "sticky", "noop_max", "full_action_space"]
         described = {name: getattr(self.env, name) for name in rules}
-        return described | {"epsilon": self.epsilon, "seed": self.seed}
+        described |= {"epsilon": self.epsilon, "seed": self.seed}
+        return described | ({"sample": True} if self.sample else {})
 
 
 def _other_spelling(env: str, eval_env: str) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import scipy
 
 from agent.envs.preprocessing import parse_crop
 from agent.evaluation import games
@@ -36,7 +37,7 @@ def record_games(
     results = []
     log = agent.output.start_playing(policy.session)
     window = open_window(agent.settings.env, policy.spec.steps_per_second) if show.render else None
-    steps = games.play_games(policy.protocol, policy.greedy.q_values, count, parallel=1, draws=True)
+    steps = games.play_games(policy.protocol, policy.network, count, parallel=1, draws=True)
     for index, game_steps in itertools.groupby(steps, key=lambda game: game.index):
         writers: list[VideoWriter | GifWriter] = [VideoWriter(folder, policy.spec.steps_per_second)]
         if show.gif:
@@ -68,19 +69,24 @@ def _pictures(
     game_steps: Iterator[games.Game], policy: Policy, show: Showing
 ) -> Iterator[tuple[games.Game, np.ndarray | None]]:
     panel = overlay.ValuePanel(policy.action_names)
-    prediction = policy.greedy.graph.prediction
+    prediction, fetch = policy.prediction, policy.network.fetch
     for game in game_steps:
         screen = game.env.screen()
         if screen is None:
             yield game, None
             continue
         picture, state = enlarge(screen, _HEIGHT), game.state[None]
+        hidden = None if game.hidden is None else game.hidden[None]
         if policy.saliency is not None:
-            heat = policy.greedy.fetch(policy.saliency, state)[0]
+            heat = fetch([policy.saliency], state, hidden)[0][0]
             picture = overlay.tint(picture, heat, screen.shape, parse_crop(policy.settings.crop))
-        if show.overlay:
+        if show.overlay and prediction.value is not None:
+            logits, value, _ = policy.network(state, hidden)
+            chances = scipy.special.softmax(logits[0])
+            picture = panel.actor_beside(picture, chances, float(value[0]), game.score)
+        elif show.overlay:
             atoms, probs = (
-                policy.greedy.fetch(x, state)[0] for x in (prediction.atoms, prediction.probs)
+                x[0] for x in fetch([prediction.atoms, prediction.probs], state, hidden)
             )
             legal = legal_actions(state)
             picture = panel.beside(

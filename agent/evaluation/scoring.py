@@ -23,7 +23,7 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
 
     with contextlib.closing(Policy(agent)) as policy:
-        played = play_games(protocol, policy.greedy.q_values, count)
+        played = play_games(protocol, policy.network, count)
         finished = sorted((game for game in played if game.over), key=lambda game: game.index)
     scores = [game.score for game in finished]
     mean, interval = statistics.fmean(scores), mean_interval(scores)

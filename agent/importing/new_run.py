@@ -9,32 +9,39 @@ import numpy as np
 
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
-from agent.envs.factory import env_spec
-from agent.importing import conversion, profiles, structure
+from agent.importing import conversion, fitting, foreign, pairing, profiles, structure
+from agent.importing.foreign import Foreign
+from agent.importing.structure import Structure
 from agent.networks.acting import ActingGraph
+from agent.networks.heads import HEADS
 from agent.networks.session import make_session
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
+from agent.runs.presets import Traits, apply_preset
 from agent.training import footprint
 from settings import Options, Settings, UsageError, field_names, show
-from utils.checkpoints import foreign_checkpoint
-from utils.checkpoints.saver import assign, read_tensors
+from utils.checkpoints.saver import assign
 from utils.cli import console
 from utils.run_folder.layout import RunFolder, user_path
 from utils.run_folder.run_record import RunRecord
 from utils.system import files
-from utils.system.tensorflow_loader import load_tensorflow, without_chatter
 from utils.utility import Utility
 
 # How an imported agent trains on, unless the import's flags say otherwise.
-_FINE_TUNING: dict[str, Any] = dict(
-    preset="nature", optimizer="adam", learning_rate=2.5e-5, optimizer_epsilon=1.5e-4,
+_FINE_TUNING: dict[str, Any] = dict(learning_rate=2.5e-5, steps=1_000_000, eval_freq=100_000)
+_FOR_Q: dict[str, Any] = dict(
+    preset="nature", optimizer="adam", optimizer_epsilon=1.5e-4,
     num_envs=16, replay_size=100_000, learning_starts=10_000, random_warmup=False,
     epsilon_start=0.05, epsilon_final=0.01, epsilon_steps=100_000, eval_epsilon=0.01,
-    steps=1_000_000, eval_freq=100_000,
 )  # fmt: skip
 # The old trainers' frames, whatever --preset says.
 _FRAMES = dict(frame_size=Settings.frame_size, pixel_divisor=Settings.pixel_divisor)
+# Ours, which no imported network has.
+_ABSENT: dict[str, Any] = dict(
+    layer_norm="none", noisy=False, shared_bias=False, center_frames=False, normalize=False,
+    scale_rewards=False, frame_differences=False, pooled_filters=0, recurrent=False,
+)  # fmt: skip
+_ORDERS = ("frame_order", "flatten_order", "flip_kernels", "value_half")
 
 
 @dataclass(frozen=True)
@@ -42,10 +49,11 @@ class Imported:
     checkpoint: Path
     folder: RunFolder
     settings: Settings
+    spec: EnvSpec
     source: str
     how: str  # The source was given, detected or assumed.
-    profile: profiles.Profile
-    ignored: list[str]
+    orders: dict[str, Any]  # The options that say how its weights were laid out.
+    ignored: int  # Variables.
 
 
 def import_run(command: Command) -> Imported:
@@ -57,59 +65,103 @@ def import_run(command: Command) -> Imported:
     folder = RunFolder.from_run_dir(options)
     if folder.root.is_file() or files.names_in(folder.root):
         raise UsageError(f"--run_dir={folder.root} is not empty; an import needs a new folder")
-    if not (env_id := ids.parse(flags["env"])).rom or env_id.ram:
-        raise UsageError(
-            f"only agents that see an Atari screen can be imported, not {flags['env']}"
-        )
-    prefix, checkpoint = foreign_checkpoint.read_files(user_path(options.checkpoint))
-    variables = _read(checkpoint, str(prefix))
+    file = foreign.read(user_path(options.checkpoint))
 
-    detected = profiles.detect(variables)
+    detected = profiles.detect(file)
     source = options.source or detected or "nature"
-    profile = profiles.PROFILES[source]
-    profile = conversion.with_orders(profile, options.frame_order, options.flatten_order)
-    found = structure.analyse(variables, flags.get("dueling"))
-    settings, spec = _settings(found, profile, flags)
-    _write_run(folder, settings, spec, conversion.convert(found, profile, settings.frame_stack))
+    given = {name: value for name in _ORDERS if (value := getattr(options, name)) is not None}
+    profile = dataclasses.replace(profiles.PROFILES[source], **file.orders | given)
+    usual = _usual_settings(profile, flags["env"])
+    flags = flags | {"env": usual["env"]}
+
+    online = pairing.online_variables(file.variables, options.scope)
+    found, facts = _outputs(pairing.layers_in(online), file, profile, usual | flags)
+    frame = new_settings(_for_env(usual | flags))[1].layout.frames
+    fitted, halved = fitting.fit_frames(found, file.described, profile, _hints(flags), frame.shape)
+    settings, spec = _settings(found, usual, flags, facts | fitted)
+
+    # The two best-known trainers that split their filters differ in this, and one names its layers.
+    guess = "first" if found.value_output and "val" in found.value_output.name else "second"
+    profile = dataclasses.replace(
+        profile, value_half=(profile.value_half or guess) * halved or None
+    )
+    values = conversion.convert(found, profile, settings.frame_stack, frame.shape[-1])
+    _write_run(folder, settings, spec, values)
     how = "given" if options.source else "detected" if detected else "assumed"
-    return Imported(prefix, folder, settings, source, how, profile, found.ignored)
+    orders = {name: value for name in _ORDERS if (value := getattr(profile, name)) is not None}
+    ignored = len(file.variables) - len(online)
+    return Imported(file.path, folder, settings, spec, source, how, orders, ignored)
 
 
-def _read(checkpoint: dict[str, bytes], name: str) -> dict[str, np.ndarray]:
-    load_tensorflow(onednn=False)
-    try:
-        with without_chatter():
-            return read_tensors(checkpoint)
-    except UsageError:
-        raise UsageError(f"--checkpoint: {name} is damaged or incomplete") from None
-
-
-def _settings(
-    found: structure.Structure, profile: profiles.Profile, flags: dict[str, Any]
-) -> tuple[Settings, EnvSpec]:
-    env = ids.parse(flags["env"])
+def _usual_settings(profile: profiles.Profile, name: str) -> dict[str, Any]:
+    """A profile describes how its trainer ran Atari."""
+    env = ids.parse(name)
+    if not env.rom or env.ram:
+        return {"env": env.canonical, "eval_epsilon": 0.0, "eval_sample": False}
     usual = ids.parse(profile.env.format(env.rom))
-    if not ids.has_version(flags["env"]):
+    if not ids.has_version(name):
         env = usual
     elif (env.frame_skip, env.sticky) != (usual.frame_skip, usual.sticky):
         console.warn(f"this source's agents learned under the rules of {usual.canonical}")
-    action_counts = [
-        env_spec(EnvSettings(env=env.canonical, full_action_space=full)).num_actions
-        for full in (False, True)
-    ]
-    hints = conversion.Hints(**{n: flags[n] for n in field_names(conversion.Hints) if n in flags})
-    facts = conversion.network_settings(found, profile, hints)
-    facts |= conversion.output_settings(found, profile, hints, *action_counts)
+    return _FRAMES | profile.settings | {"env": env.canonical}
+
+
+def _outputs(
+    layers: list[pairing.Weights], file: Foreign, profile: profiles.Profile, flags: dict[str, Any]
+) -> tuple[Structure, dict[str, Any]]:
+    """The network's order, and the settings that its last layers tell."""
+    last = {name: about["activation"] for name, about in file.described.items()}
+    is_actor = True if {"softmax", "sigmoid"} & set(last.values()) else None
+    if "algorithm" in flags or "head" in flags:
+        is_actor = HEADS[apply_preset(flags, Traits()).head].is_policy
+    found = structure.analyse(layers, flags.get("dueling"), is_actor)
+
+    fulls = [flags["full_action_space"]] if "full_action_space" in flags else [False, True]
+    action_sets = {
+        full: new_settings(_for_env(flags) | {"full_action_space": full})[1].action_names
+        for full in fulls[: 1 if flags.get("actions") else 2]
+    }
+    count = len(action_sets[fulls[0]])
+    if found.output.units == 1 and count == 2:
+        found = dataclasses.replace(structure.with_two_logits(found), is_actor=True)
+    elif found.output.units == count + 1 and flags.get("dueling") and not found.value_output:
+        found = structure.with_value_column(found)
+        if found.hidden and found.hidden[-1].units == count:  # The plain model's own Q layer.
+            file.described.setdefault(found.hidden[-1].name, {"activation": "linear"})
+    elif flags.get("dueling") and not found.value_output:
+        raise UsageError(f"--dueling needs a layer with one output: {pairing.listed(layers)}")
+
+    facts = fitting.fit_actions(found, profile, _hints(flags), action_sets)
+    if (activation := last.get(found.output.name, "linear")) == "relu":
+        facts["output_relu"] = True
+    elif activation != "linear" and not found.is_actor:
+        console.warn(f"Q is imported without its {activation}; the best action stays the same")
+    facts["dueling"] = bool(found.value_output) and not found.is_actor
+    return found, facts | {"split_streams": found.value_hidden is not None}
+
+
+def _settings(
+    found: Structure, usual: dict[str, Any], flags: dict[str, Any], facts: dict[str, Any]
+) -> tuple[Settings, EnvSpec]:
+    facts = _ABSENT | facts
     for name in facts.keys() & flags.keys() - {"layers"}:
         if flags[name] != facts[name]:
             raise UsageError(f"--{name}={show(flags[name])} does not fit these weights")
-    settings, spec = new_settings(
-        _FINE_TUNING | _FRAMES | profile.settings | flags | facts | {"env": env.canonical}
-    )
+    algorithm = (usual | flags).get("algorithm", "a2c")
+    training = dict(algorithm=algorithm, preset=algorithm) if found.is_actor else _FOR_Q
+    settings, spec = new_settings(_FINE_TUNING | training | usual | flags | facts)
     footprint.network_size(settings, spec)
     if settings.init_from:
         console.warn("--mode=import makes no use of --init_from")
     return dataclasses.replace(settings, init_from=""), spec
+
+
+def _for_env(flags: dict[str, Any]) -> dict[str, Any]:
+    return {"preset": "nature"} | {n: flags[n] for n in field_names(EnvSettings) if n in flags}
+
+
+def _hints(flags: dict[str, Any]) -> fitting.Hints:
+    return fitting.Hints(**{n: flags[n] for n in field_names(fitting.Hints) if n in flags})
 
 
 def _write_run(

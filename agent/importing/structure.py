@@ -1,142 +1,112 @@
-"""Sorts a foreign checkpoint's variables into layers, by their shapes and names."""
+"""Puts a foreign network's layers in order, by their shapes and names."""
 
+import dataclasses
 import itertools
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from agent.importing.pairing import Weights, listed
 from settings import UsageError
+from utils.cli import console
 
-_OPTIMIZER = re.compile(
-    r"(.*/)?(RMSProp|Adam|Momentum|Adagrad|Adadelta|beta[12]_power|global_step)(_\d+)?"
-)
-_KERNEL, _BIAS = r"w|weights?|kernel|matrix", r"b|bias|biases"
-_MAX_LAYERS = 7  # Of each kind: their order is found by trying all.
-
-
-@dataclass(frozen=True, eq=False)
-class Weights:
-    name: str
-    kernel: np.ndarray
-    bias: np.ndarray
-
-    @property
-    def inputs(self) -> int:
-        return int(self.kernel.shape[-2])
-
-    @property
-    def units(self) -> int:
-        return int(self.kernel.shape[-1])
-
-    def __str__(self) -> str:
-        return f"{self.name} {'x'.join(map(str, self.kernel.shape))}"
+_MAX_LAYERS = 7  # Out of order, of each kind: their order is found by trying all.
 
 
 @dataclass(frozen=True)
 class Structure:
     convs: list[Weights]
     hidden: list[Weights]
-    output: Weights  # The advantages, if there is a value output.
-    value_hidden: Weights | None
-    value_output: Weights | None
-    ignored: list[str]
+    output: Weights  # Q, the advantages of a dueling network, or an actor's logits.
+    value_hidden: Weights | None = None
+    value_output: Weights | None = None  # A dueling network's, or a critic's.
+    is_actor: bool = False
+
+    @property
+    def first_dense(self) -> Weights:
+        return self.hidden[0] if self.hidden else self.output
 
 
-def analyse(variables: Mapping[str, np.ndarray], dueling: bool | None) -> Structure:
-    """`dueling` is the user's word, for where the names do not say."""
-    online = _online(variables)
-    layers = _layers(online)
-    actors = [layer for layer in layers if re.search("actor|critic|policy", layer.name, re.I)]
-    if actors and any(layer.units == 1 for layer in layers):
-        raise UsageError(f"this is an actor-critic, not a Q-network: {_listed(actors)}")
+def analyse(layers: list[Weights], dueling: bool | None, is_actor: bool | None) -> Structure:
+    """`dueling` and `is_actor` are the user's or the file's word, for where names do not say."""
     convs = [layer for layer in layers if layer.kernel.ndim == 4]
     dense = [layer for layer in layers if layer.kernel.ndim == 2]
-    if not convs or not dense:
-        raise UsageError(f"an Atari network needs convolutions and dense layers: {_listed(layers)}")
+    if not dense:
+        raise UsageError(f"a network needs a dense layer: {listed(layers)}")
+    if is_actor is None:
+        is_actor = not dueling and any(_is_named(x, "actor|critic|policy|pi") for x in dense)
+    single = [layer for layer in dense if layer.units == 1]
+    value_output = next(filter(_is_value, single), single[-1] if single else None)
+    rest = [layer for layer in dense if layer is not value_output]
 
-    value_hidden = None
-    value_output = next((layer for layer in dense if layer.units == 1), None)
-    if value_output:
-        if dueling is False or not (dueling or _is_value(value_output)):
-            raise UsageError(
-                f"{value_output} has one output; add --dueling if it is a dueling network's value"
-            )
-        dense.remove(value_output)
-        if own := [layer for layer in dense if _is_value(layer)]:
-            dense.remove(value_hidden := own[0])
-    elif dueling:
-        raise UsageError(f"--dueling needs a layer with one output: {_listed(dense)}")
-
-    *hidden, output = _chain(dense)
-    if value_hidden and not (hidden and hidden[-1].kernel.shape == value_hidden.kernel.shape):
-        raise UsageError(f"the dueling streams differ in shape: {_listed([value_hidden, *hidden])}")
-    if value_output and value_output.inputs != output.inputs:
-        raise UsageError(f"the dueling streams differ in width: {_listed([value_output, output])}")
-    ignored = sorted(variables.keys() - online.keys())
-    return Structure(_chain(convs), hidden, output, value_hidden, value_output, ignored)
-
-
-def _online(variables: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Without optimizer slots, counters and the target network."""
-    weights = {
-        name: value
-        for name, value in variables.items()
-        if not _OPTIMIZER.fullmatch(name) and not (value.ndim == 0 and value.dtype.kind in "iu")
-    }
-    online = {name: value for name, value in weights.items() if "target" not in name.lower()}
-    shapes = {value.shape for value in online.values()}
-    # What merely has "target" in its name, and copies nothing, has to be accounted for.
-    return {n: value for n, value in weights.items() if n in online or value.shape not in shapes}
-
-
-def _layers(variables: Mapping[str, np.ndarray]) -> list[Weights]:
-    """Pairs kernels with biases: `conv1/W` and `conv1/b`, or `W_conv1` and `b_conv1`."""
-    found: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, value in variables.items():
-        role, words = ("bias", _BIAS) if value.ndim == 1 else ("kernel", _KERNEL)
-        scope, _, leaf = name.rpartition("/")
-        rest, count = re.subn(rf"(?:^|_)(?:{words})(?=$|_|\d)", "", leaf, count=1, flags=re.I)
-        if count and value.ndim in (1, 2, 4) and value.dtype.kind == "f":
-            found["/".join(filter(None, [scope, rest.strip("_")]))].setdefault(role, name)
-
-    layers, used = [], set()
-    for name, parts in found.items():
-        if "kernel" not in parts:
-            continue
-        kernel = variables[parts["kernel"]]
-        bias = variables[parts["bias"]] if "bias" in parts else np.zeros(kernel.shape[-1])
-        if bias.shape == kernel.shape[-1:] and kernel.size:
-            layers.append(Weights(name, kernel.astype(np.float32), bias.astype(np.float32)))
-            used |= set(parts.values())
-    if unused := sorted(variables.keys() - used):
+    if not value_output or (not _is_value(value_output) and _is_chain(dense) and len(single) == 1):
+        *hidden, output = _chain(dense)
+        return Structure(_chain(convs), hidden, output, is_actor=is_actor)
+    if not is_actor and (dueling is False or not (dueling or _is_value(value_output))):
         raise UsageError(
-            "only convolutions and dense layers can be represented; these variables are neither: "
-            + _listed(unused)
+            f"{value_output} has one output; add --dueling if it is a dueling network's value, or "
+            "--algorithm=a2c if it is a critic"
         )
-    if broken := [name for name in used if not np.isfinite(variables[name]).all()]:
-        raise UsageError(f"these variables hold NaN or infinity: {_listed(sorted(broken))}")
-    return sorted(layers, key=lambda layer: _natural(layer.name))
+    own = [layer for layer in convs + rest if _is_value(layer)]
+    own = own or _unnamed_twin(rest, value_is_last=value_output is dense[-1])
+    convs, rest = ([layer for layer in group if layer not in own] for group in (convs, rest))
+    if not rest:
+        raise UsageError(f"it holds a critic but no actor: {listed(dense)}")
+    *hidden, output = _chain(rest)
+    found = Structure(_chain(convs), hidden, output, next(iter(own), None), value_output, is_actor)
+    twins = not own or [x.kernel.shape for x in own] == [x.kernel.shape for x in hidden[-1:]]
+    if twins and value_output.inputs == output.inputs:
+        return found
+    if not is_actor:
+        raise UsageError(f"the dueling streams differ: {listed([*own, value_output, *rest])}")
+    console.warn("the critic is a network of its own, so the actor is imported alone")
+    return dataclasses.replace(found, value_hidden=None, value_output=None)
+
+
+def with_value_column(structure: Structure) -> Structure:
+    """keras-rl's dueling: one layer gives the value, and then the advantages."""
+    whole = structure.output
+    value, advantages = (
+        Weights(whole.name, whole.kernel[:, part], whole.bias[part]) for part in np.s_[:1, 1:]
+    )
+    return dataclasses.replace(structure, output=advantages, value_output=value)
+
+
+def with_two_logits(structure: Structure) -> Structure:
+    """A sigmoid of z is the softmax of (0, z)."""
+    one = structure.output
+    two = Weights(one.name, np.pad(one.kernel, ((0, 0), (1, 0))), np.pad(one.bias, (1, 0)))
+    return dataclasses.replace(structure, output=two)
+
+
+def _unnamed_twin(dense: list[Weights], value_is_last: bool) -> list[Weights]:
+    """Two hidden layers of one shape that cannot follow each other belong to two streams. They are
+    taken to have been made in the same order as the streams' outputs."""
+    for pair in itertools.combinations(dense, 2):
+        if pair[0].kernel.shape == pair[1].kernel.shape and pair[0].inputs != pair[0].units:
+            return [pair[value_is_last]]
+    return []
+
+
+def _is_chain(layers: list[Weights] | tuple[Weights, ...]) -> bool:
+    return all(a.units == b.inputs for a, b in itertools.pairwise(layers))
 
 
 def _chain(layers: list[Weights]) -> list[Weights]:
-    """The order in which each layer's width feeds the next; the names' order settles a tie."""
-    if 0 < len(layers) <= _MAX_LAYERS:
-        for order in itertools.permutations(layers):
-            if all(a.units == b.inputs for a, b in itertools.pairwise(order)):
-                return list(order)
-    raise UsageError(f"these layers do not form one chain: {_listed(layers)}")
+    """The order in which each layer's width feeds the next; the file's order settles a tie."""
+    for order in itertools.permutations(layers) if len(layers) <= _MAX_LAYERS else [layers]:
+        if _is_chain(order):
+            return list(order)
+    raise UsageError(f"these layers do not form one chain: {listed(layers)}; see --scope")
 
 
 def _is_value(layer: Weights) -> bool:
-    return bool(re.search(r"val|(^|[/_])v($|[/_\d])", layer.name.lower().replace("eval", "")))
+    return _is_named(layer, "val|critic|vf?")
 
 
-def _natural(name: str) -> list[str]:
-    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
-
-
-def _listed(things: Iterable[object]) -> str:
-    return ", ".join(map(str, things))
+def _is_named(layer: Weights, words: str) -> bool:
+    """Words of one or two letters count only on their own."""
+    name = re.sub("eval|actor_?critic", "", layer.name.lower())
+    patterns = (w if len(w.strip("?")) > 2 else rf"(^|[/_]){w}($|[/_\d])" for w in words.split("|"))
+    return bool(re.search("|".join(patterns), name))

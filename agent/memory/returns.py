@@ -20,6 +20,7 @@ class Batch:
     next_actions: np.ndarray | None = None  # SARSA's.
     weights: np.ndarray | None = None  # Prioritized replay's.
     probs: np.ndarray | None = None  # Where `rewards` holds several possible whole returns.
+    next_rows: np.ndarray | None = None  # Where `next_states` end.
 
 
 def n_step_window(
@@ -48,7 +49,7 @@ def n_step_batch(store: FrameStore, rows: np.ndarray, n_step: int, discount: flo
     rewards, discounts, last = n_step_window(store, rows, n_step, discount)
     first = store.records(rows)
     states, next_states = store.states(first["previous"]), store.states(last)
-    return Batch(rows, states, first["action"], rewards, discounts, next_states)
+    return Batch(rows, states, first["action"], rewards, discounts, next_states, next_rows=last)
 
 
 def lambda_returns(

@@ -51,6 +51,11 @@ class FrameStore:
     def oldest(self) -> int:
         return max(0, self.count - self.capacity)
 
+    @property
+    def newest(self) -> np.ndarray:
+        """Each env's latest row."""
+        return self._newest.copy()
+
     def begin(self, envs: np.ndarray, frames: np.ndarray) -> None:
         """Starts a new game in each of `envs`."""
         records = np.zeros(len(envs), ROW)
@@ -74,6 +79,10 @@ class FrameStore:
 
     def previous(self, rows: np.ndarray) -> np.ndarray:
         return np.asarray(self._rows["previous"][rows % self.capacity])
+
+    def is_first(self, rows: np.ndarray) -> np.ndarray:
+        """Whether each row begins a game."""
+        return np.asarray(self.previous(rows) == rows)
 
     def following(self, rows: np.ndarray) -> np.ndarray:
         """Each row's next in its game, or NO_ROW."""

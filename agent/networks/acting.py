@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 
-from agent.networks.inputs import Inputs, Scaling
+from agent.networks.forward import Forward
+from agent.networks.inputs import Inputs
 from agent.networks.network import Blueprint, Network
 from agent.states import Layout
-from settings import Settings, pick
-from utils.system.tensorflow_loader import tf
+from settings import Settings
+from utils.system.tensorflow_loader import tf, v1
 
 ONLINE = "online"
 
@@ -27,15 +28,19 @@ class ActingGraph:
             self._seen = inputs(self.states)
             self.prediction = network(self._seen)
             if (unit := inputs.variables.get("reward_unit")) is not None:  # Back to the env's own.
-                q, atoms = self.prediction.q * unit, self.prediction.atoms * unit
-                self.prediction = dataclasses.replace(self.prediction, q=q, atoms=atoms)
+                names = ("q", "atoms") if self.prediction.value is None else ("value",)
+                returns = {name: getattr(self.prediction, name) * unit for name in names}
+                self.prediction = dataclasses.replace(self.prediction, **returns)
         self.variables = play_variables(inputs, network)
 
     @classmethod
     def alone(cls, settings: Settings, layout: Layout, num_actions: int) -> ActingGraph:
         """With no training graph around it."""
-        inputs = Inputs(pick(Scaling, settings), layout.stacked(settings.frame_stack))
+        inputs = Inputs.of(settings, layout)
         return cls(inputs, Network(ONLINE, Blueprint.of(settings), num_actions))
+
+    def forward(self, session: v1.Session) -> Forward:
+        return Forward(session, self.states, self.prediction)
 
     def build_saliency(self) -> tf.Tensor:
         """How strongly the best Q depends on each pixel, over the whole stack."""

@@ -14,7 +14,7 @@ def build_diagnostics(model: Model, action_names: tuple[str, ...], frame_stack: 
     q, objective, summary = model.prediction.q, model.objective, v1.summary
     with tf.name_scope("diagnose"):
         expected = tf.reduce_sum(objective.target.atoms * objective.target.probs, axis=1)
-        td_errors = expected - model.q_taken
+        td_errors = expected - model.estimate
         scalars = {
             "max_q": tf.reduce_max(q),
             "td_error": tf.reduce_mean(tf.abs(td_errors)),

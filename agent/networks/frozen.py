@@ -39,4 +39,8 @@ def freeze(
             acting = ActingGraph.alone(settings, layout, len(actions))
         q = tf.identity(acting.prediction.q, "q_values")
         outputs = {"q_values": q, "action": tf.gather(actions, tf.argmax(q, axis=1), name="action")}
+        more = {"next_hidden_state": acting.prediction.hidden, "value": acting.prediction.value}
+        if acting.prediction.value is not None:
+            more["probabilities"] = tf.nn.softmax(q)
+        outputs |= {name: tf.identity(x, name) for name, x in more.items() if x is not None}
     return FrozenGraph(graph, acting.states.parts, outputs)

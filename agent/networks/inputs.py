@@ -9,8 +9,10 @@ import numpy as np
 
 from agent.networks.noise import Noise
 from agent.states import FRAMES, MASK, VECTOR, Layout
+from settings import Settings, pick
 from utils.system.tensorflow_loader import tf, v1
 
+HIDDEN = "hidden_state"
 _CLIP = 10.0  # In standard deviations.
 
 
@@ -27,6 +29,8 @@ class Seen(NamedTuple):
     frames: tf.Tensor
     vector: tf.Tensor | None
     mask: tf.Tensor | None
+    hidden: tf.Tensor | None = None  # With --recurrent, the state before each example.
+    starts: tf.Tensor | None = None  # Where the examples are sequences; see `recurrent.gru`.
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,20 @@ class FedStates:
     layout: Layout
     parts: dict[str, tf.Tensor]
 
-    def feed(self, states: np.ndarray) -> dict[tf.Tensor, Any]:
-        return {self.parts[name]: part for name, part in self.layout.split(states).items()}
+    def feed(self, states: np.ndarray, hidden: np.ndarray | None = None) -> dict[tf.Tensor, Any]:
+        """No `hidden` is the hidden state of a game's start."""
+        feed = {self.parts[name]: part for name, part in self.layout.split(states).items()}
+        if (fed := self.parts.get(HIDDEN)) is not None:
+            feed[fed] = np.zeros((len(states), fed.shape[1]), "f") if hidden is None else hidden
+        return feed
 
 
 class Inputs:
     """Its variables are statistics of the play so far. They are saved with the play weights."""
 
-    def __init__(self, scaling: Scaling, layout: Layout) -> None:
+    def __init__(self, scaling: Scaling, layout: Layout, hidden_size: int = 0) -> None:
         """`layout` is that of a state."""
-        self._scaling, self.layout = scaling, layout
+        self._scaling, self.layout, self.hidden_size = scaling, layout, hidden_size
         self.is_image = layout.kind == "picture"
         self.variables: dict[str, tf.Variable] = {}
         if scaling.center_frames:
@@ -57,11 +65,17 @@ class Inputs:
         if scaling.scale_rewards:
             self._add("reward_unit", (), 1)
 
+    @classmethod
+    def of(cls, s: Settings, frame: Layout) -> Inputs:
+        return cls(pick(Scaling, s), frame.stacked(s.frame_stack), s.hidden_size)
+
     def placeholder(self, name: str) -> FedStates:
         parts = {
             key: v1.placeholder(part.dtype, [None, *part.shape], name if key == FRAMES else key)
             for key, part in self.layout.parts.items()
         }
+        if self.hidden_size:
+            parts[HIDDEN] = v1.placeholder(tf.float32, [None, self.hidden_size], HIDDEN)
         return FedStates(self.layout, parts)
 
     def __call__(self, states: FedStates, shift_noise: Noise | None = None) -> Seen:
@@ -73,7 +87,7 @@ class Inputs:
                 x = random_shift(x, self._scaling.augment_shift, shift_noise)
             x = x * (1 / self._scaling.pixel_divisor) if self.is_image else x
             vector = self._normalized(VECTOR, states.parts.get(VECTOR))
-            return Seen(x, vector, states.parts.get(MASK))
+            return Seen(x, vector, states.parts.get(MASK), states.parts.get(HIDDEN))
 
     def _normalized(self, name: str, x: tf.Tensor) -> tf.Tensor:
         if f"{name}_mean" not in self.variables:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,6 +82,8 @@ class Layers:
         return y + ((x * noise_in) @ kernel_sigma + bias_sigma) * noise_out
 
     def _kernel(self, shape: list[int], is_output: bool = False) -> tf.Variable:
+        if self.init == "orthogonal":  # The actions start nearly alike, and a value at full size.
+            return self._orthogonal(shape, (1 if shape[-1] == 1 else 0.01) if is_output else 2**0.5)
         fan_in = math.prod(shape[:-1])
         fan_out = math.prod(shape[:-2]) * shape[-1]
         limit = {
@@ -88,24 +91,40 @@ class Layers:
             "glorot": math.sqrt(6 / (fan_in + fan_out)),
             "he": math.sqrt(6 / fan_in) * (_SMALL_OUTPUT if is_output else 1),
         }[self.init]
-        return self._uniform("kernel", shape, limit)
+        return self.uniform("kernel", shape, limit)
 
     def _bias(self, shape: list[int], kernel: tf.Variable) -> tf.Variable:
         """`uniform` is PyTorch's scheme, which draws the biases too. The others start them at 0."""
         if self.init != "uniform":
             return _constant("bias", shape, 0.0)
-        return self._uniform("bias", shape, math.sqrt(1 / math.prod(kernel.shape[:-1])))
+        return self.uniform("bias", shape, math.sqrt(1 / math.prod(kernel.shape[:-1])))
 
-    def _uniform(self, name: str, shape: list[int], limit: float) -> tf.Variable:
+    def uniform(self, name: str, shape: list[int], limit: float) -> tf.Variable:
+        return self._drawn(
+            name, shape, lambda key: tf.random.stateless_uniform(shape, key, -limit, limit)
+        )
+
+    def _orthogonal(self, shape: list[int], gain: float) -> tf.Variable:
+        """Its columns, or its rows if those are fewer, are perpendicular (Saxe et al. 2014)."""
+        rows, columns = math.prod(shape[:-1]), shape[-1]
+
+        def draw(key: tf.Tensor) -> tf.Tensor:
+            q, r = tf.linalg.qr(tf.random.stateless_normal(sorted([rows, columns])[::-1], key))
+            q *= tf.sign(tf.linalg.diag_part(r))
+            return gain * tf.reshape(q if rows >= columns else tf.transpose(q), shape)
+
+        return self._drawn("kernel", shape, draw)
+
+    def _drawn(
+        self, name: str, shape: list[int], draw: Callable[[tf.Tensor], tf.Tensor]
+    ) -> tf.Variable:
         # The draw depends on the layer's name but not the network's, so that the online and target
         # networks start equal.
         layer = v1.get_variable_scope().name.partition("/")[2]
         stream = layer if name == "kernel" else f"{layer}/{name}"
-
-        def initial(*_: object, **__: object) -> tf.Tensor:
-            return tf.random.stateless_uniform(shape, Noise(self.seed).key(stream), -limit, limit)
-
-        return v1.get_variable(name, shape, initializer=initial)
+        return v1.get_variable(
+            name, shape, initializer=lambda *_, **__: draw(Noise(self.seed).key(stream))
+        )
 
 
 def activate(x: tf.Tensor, activation: str) -> tf.Tensor:

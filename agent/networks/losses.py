@@ -50,3 +50,15 @@ def quantile_huber(
     asymmetry = tf.abs(taus[:, :, None] - tf.cast(errors < 0, tf.float32))
     sizes = huber(errors, kappa) / kappa if kappa else tf.abs(errors)
     return tf.reduce_sum(tf.reduce_mean(asymmetry * sizes, axis=2), axis=1)
+
+
+def entropy(log_probs: tf.Tensor) -> tf.Tensor:
+    log_probs.shape.assert_has_rank(2)
+    return -tf.reduce_sum(tf.exp(log_probs) * log_probs, axis=1)
+
+
+def clipped_surrogate(ratios: tf.Tensor, advantages: tf.Tensor, clip: tf.Tensor) -> tf.Tensor:
+    """Minus PPO's objective (Schulman et al. 2017, eq. 7)."""
+    ratios.shape.assert_is_compatible_with(advantages.shape)
+    clipped = tf.clip_by_value(ratios, 1 - clip, 1 + clip)
+    return -tf.minimum(ratios * advantages, clipped * advantages)

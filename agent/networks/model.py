@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.networks.acting import ONLINE, ActingGraph
 from agent.networks.heads.base import Loss, Returns
-from agent.networks.inputs import FedStates, Inputs, Scaling, Seen
+from agent.networks.inputs import FedStates, Inputs, Seen
 from agent.networks.network import Blueprint, Network
 from agent.networks.noise import Noise
 from agent.networks.optimizers import OPTIMIZERS
@@ -27,6 +27,7 @@ class Objective:
     target: Returns
     gradients: dict[str, tf.Tensor]  # Before clipping.
     gradient_norm: tf.Tensor
+    measures: dict[str, tf.Tensor]  # Batch means that get a curve each.
 
 
 class Model:
@@ -41,7 +42,7 @@ class Model:
         self._reduction, self._max_grad_norm = settings.loss_reduction, settings.max_grad_norm
         self._weight_decay = settings.weight_decay
         self.head = self._blueprint.head
-        self.inputs = Inputs(pick(Scaling, settings), layout.stacked(settings.frame_stack))
+        self.inputs = Inputs.of(settings, layout)
         self.online = Network(ONLINE, self._blueprint, num_actions)
         self.copies: list[Network] = []
 
@@ -54,19 +55,31 @@ class Model:
         self.noise = Noise(self.noise_seed)
 
         self.seen = self.fed_states("states")
+        if settings.recurrent:
+            self.seen = self.seen._replace(starts=self.fed("starts", tf.bool, (None,)))
         self.prediction = self.online(self.seen, self.noise.fork("online"))
         self.activations = self.online.activations
         with tf.name_scope("taken"):
             self.taken = self.fed_actions("actions")
-            self.q_taken = tf.reduce_sum(self.prediction.q * self.taken, axis=1)
+            q_taken = tf.reduce_sum(self.prediction.q * self.taken, axis=1)
+        # What the target is for.
+        self.estimate = q_taken if self.prediction.value is None else self.prediction.value
 
         self.play_network = self.copy("average") if settings.ema_decay else self.online
         self.acting = ActingGraph(self.inputs, self.play_network)
 
-    def fed(self, name: str, dtype: tf.DType = "float32", shape: tuple[int, ...] = ()) -> tf.Tensor:
+    def fed(
+        self, name: str, dtype: tf.DType = "float32", shape: tuple[int | None, ...] = ()
+    ) -> tf.Tensor:
         """A number, or an array of `shape`, for each example, from the batch's field `name`."""
         with tf.name_scope("batch/"):
             self._arrays[name] = v1.placeholder(dtype, [None, *shape], name)
+        return self._arrays[name]
+
+    def fed_number(self, name: str) -> tf.Tensor:
+        """One for the whole batch."""
+        with tf.name_scope("batch/"):
+            self._arrays[name] = v1.placeholder(tf.float32, [], name)
         return self._arrays[name]
 
     def fed_actions(self, name: str) -> tf.Tensor:
@@ -82,7 +95,7 @@ class Model:
     def feed(self, batch: Mapping[str, Any]) -> dict[tf.Tensor, Any]:
         feed = {placeholder: batch[name] for name, placeholder in self._arrays.items()}
         for name, states in self._states.items():
-            feed |= states.feed(batch[name])
+            feed |= states.feed(batch[name], batch.get(name.replace("states", "hidden")))
         return feed
 
     def copy(self, name: str) -> Network:
@@ -100,10 +113,11 @@ class Model:
                 for name, own in copy.variables.items()
             ])  # fmt: skip
 
-    def minimize(self, losses: Loss, target: Returns) -> None:
-        """Builds `objective`. `target` is kept for the diagnostics."""
+    def minimize(self, losses: Loss, target: Returns, **measures: tf.Tensor) -> None:
+        """Builds `objective`. `target` is for the diagnostics, and `measures` for the curves."""
         with tf.name_scope("loss/"):
             loss = (tf.reduce_sum if self._reduction == "sum" else tf.reduce_mean)(losses.values)
+            means = {name: tf.reduce_mean(x) for name, x in measures.items()}
         with tf.name_scope("train"):
             variables = self.online.variables
             gradients = clipped = tf.gradients(loss, list(variables.values()))
@@ -116,7 +130,7 @@ class Model:
                 with tf.control_dependencies([train_op, *gradients]):
                     train_op = self._decay_kernels()
         named = dict(zip(variables, gradients, strict=True))
-        self.objective = Objective(train_op, loss, losses.priorities, target, named, norm)
+        self.objective = Objective(train_op, loss, losses.priorities, target, named, norm, means)
 
     def _decay_kernels(self) -> tf.Operation:
         """Apart from the gradient, so that the optimizer does not rescale it (AdamW's way)."""

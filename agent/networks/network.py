@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import math
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from agent.networks.inputs import Seen
 from agent.networks.layer_list import Layer, parse_layers
 from agent.networks.layers import Layers, activate, flatten, layer_norm
 from agent.networks.noise import Noise
+from agent.networks.recurrent import gru
 from agent.networks.size import Size
 from agent.networks.torsos import TORSOS
 from agent.networks.torsos.base import Torso
@@ -41,13 +43,15 @@ class Blueprint:
     dueling: bool
     split_streams: bool
     pooled_filters: int
+    hidden_size: int  # Of the recurrent state, or 0.
     differenced_frames: int  # The stack's size under --frame_differences, and otherwise 0.
 
     @classmethod
     def of(cls, s: Settings) -> Blueprint:
         parts = TORSOS[s.network], layers_of(s), pick(Layers, s), pick(HEADS[s.head], s)
         frames = s.frame_stack * s.frame_differences
-        return cls(*parts, s.layer_norm, s.dueling, s.split_streams, s.pooled_filters, frames)
+        streams = s.dueling, s.split_streams
+        return cls(*parts, s.layer_norm, *streams, s.pooled_filters, s.hidden_size, frames)
 
     def size(self, state_shape: tuple[int, ...]) -> Size:
         """Up to the last hidden layer. Raises a UsageError if the layers do not fit the states."""
@@ -57,6 +61,9 @@ class Blueprint:
                 joined = (math.prod(size.shape) + self.pooled_filters,)
                 size = dataclasses.replace(size.after(Layer(self.pooled_filters, 1)), shape=joined)
             size = size.after(layer)
+        if units := self.hidden_size:
+            gates = Size((math.prod(size.shape) + units,)).after(Layer(3 * units))
+            size = size.plus(gates)
         if size.weights > MAX_WEIGHTS:
             raise UsageError(f"--layers has {size.weights:,} weights; the limit is {MAX_WEIGHTS:,}")
         return size
@@ -73,6 +80,8 @@ class Network:
         # The last dense layer belongs with the output: dueling streams may each have their own.
         split = len(named) if named[-1][1].kernel else len(named) - 1
         self._convs = [pair for pair in named if pair[1].kernel]
+        if blueprint.hidden_size:  # The GRU reads a dense layer, which is far smaller than a map.
+            split = max(split, len(self._convs) + 1)
         self._shared, self._stream = named[len(self._convs) : split], named[split:]
 
     @property
@@ -91,9 +100,13 @@ class Network:
                 branch = self._hidden(seen.vector, [("vector", _VECTOR_BRANCH)], noise)
                 x = tf.concat([flatten(x), branch], axis=1)
             features = flatten(self._hidden(x, self._shared, noise))
-            prediction = blueprint.head.predict(
-                features, lambda x, k: self._streams(x, k, noise), blueprint.layers, noise
-            )
+            hidden = None
+            if seen.hidden is not None:
+                hidden = gru(features, seen.hidden, seen.starts, blueprint.layers)
+                features = tf.concat([features, hidden], axis=1)
+            streams = functools.partial(self._streams, noise=noise)
+            prediction = blueprint.head.predict(features, streams, blueprint.layers, noise)
+            prediction = dataclasses.replace(prediction, hidden=hidden)
             if seen.mask is None:
                 return prediction
             # Acting and every target go by Q, so none of them then chooses an illegal action.
@@ -106,15 +119,19 @@ class Network:
         pooled = tf.nn.max_pool2d(y, y.shape[1:3].as_list(), 1, "VALID")
         return tf.concat([flatten(x) * _MAP_SCALE, flatten(pooled)], axis=1)
 
-    def _streams(self, features: tf.Tensor, size: int, noise: Noise | None) -> tf.Tensor:
+    def _streams(
+        self, features: tf.Tensor, size: int, and_value: bool = False, *, noise: Noise | None
+    ) -> tf.Tensor:
         hidden = self._hidden(features, self._stream, noise)
         outputs = self._output("output", hidden, self._num_actions, size, noise)
-        if not self._blueprint.dueling:
+        if not (self._blueprint.dueling or and_value):
             return outputs
         if self._blueprint.split_streams:
             value_layers = [(f"value_{name}", layer) for name, layer in self._stream]
             hidden = self._hidden(features, value_layers, noise)
         value = self._output("value_output", hidden, 1, size, noise)
+        if and_value:
+            return tf.concat([outputs, value], axis=1)
         # Wang et al. 2016, eq. 9. The mean is over the actions, never over the batch.
         return value + (outputs - tf.reduce_mean(outputs, axis=1, keepdims=True))
 

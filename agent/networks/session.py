@@ -29,6 +29,8 @@ def make_session(threads: int, multiply_adds: int = _WORTH_SPLITTING) -> v1.Sess
     return v1.Session(graph=tf.Graph(), config=config)
 
 
-def run_padded(run: Callable[[np.ndarray], np.ndarray], states: np.ndarray) -> np.ndarray:
+def run_padded(run: Callable[..., list[np.ndarray]], *batches: np.ndarray) -> list[np.ndarray]:
     """oneDNN takes a hundred times longer on a batch of one than on a batch of two."""
-    return run(np.concatenate([states, states]))[:1] if len(states) == 1 else run(states)
+    if len(batches[0]) > 1:
+        return run(*batches)
+    return [x[:1] for x in run(*(np.concatenate([batch, batch]) for batch in batches))]

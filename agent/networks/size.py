@@ -1,5 +1,6 @@
 """How large a network is, worked out without building it."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 from typing import Self
@@ -38,4 +39,13 @@ class Size:
             self.activations + math.prod(shape),
             self.multiply_adds + inputs * math.prod(shape),
             inputs,
+        )
+
+    def plus(self, branch: Self) -> Self:
+        """With the costs of a branch beside these layers."""
+        return dataclasses.replace(
+            self,
+            weights=self.weights + branch.weights,
+            activations=self.activations + branch.activations,
+            multiply_adds=self.multiply_adds + branch.multiply_adds,
         )

@@ -40,6 +40,8 @@ class Command:
                 flags["env_kwargs"] = json.dumps(kwargs, sort_keys=True) if kwargs else ""
             if "wrappers" in flags:
                 flags["wrappers"] = " ".join(map(str, making.parse_wrappers(flags["wrappers"])))
+        if "actions" in flags:
+            flags["actions"] = ",".join(flags["actions"].replace(",", " ").split())
         options = {name: flags.pop(name) for name in list(flags) if SPECS[name].group is Options}
         return cls(Options(**options), flags)
 

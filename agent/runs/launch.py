@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.algorithms import needs_of
+from agent.algorithms import batch_size_of, needs_of
 from agent.envs import ids
 from agent.runs.command import Command
 from agent.runs.plan import Plan, plan_training
@@ -98,7 +98,7 @@ def _describe(plan: Plan) -> None:
     console.say(f"Agent:    {variant}; {shape} -> {s.layers}")
     console.say(
         f"Learning: preset {s.preset}, {s.steps:,} steps, {console.count(s.num_envs, 'env')}, "
-        f"batch {s.batch_size} {needs_of(s).batches}, {s.optimizer} {s.learning_rate:g}"
+        f"batch {batch_size_of(s)} {needs_of(s).batches}, {s.optimizer} {s.learning_rate:g}"
     )
     console.say(f"Watch:    {_tensorboard_command(plan.folder)}")
 

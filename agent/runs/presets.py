@@ -21,6 +21,10 @@ _RAINBOW: dict[str, Any] = dict(
     target_update_freq=8000, per_alpha=0.5, max_grad_norm=10.0, life_terminal=True,
     epsilon_final=0.01, eval_epsilon=0.0,
 )  # fmt: skip
+_ZOO: dict[str, Any] = dict(
+    init="orthogonal", split_streams=False, huber_delta=0.0, max_grad_norm=0.5,
+    optimizer_epsilon=1e-5, learning_starts=0, life_terminal=True, steps=10_000_000,
+)  # fmt: skip
 
 _PLAIN_CLASSIC: dict[str, Any] = dict(
     network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
@@ -94,11 +98,22 @@ PRESETS: dict[str, dict[str, Any]] = {
         max_grad_norm=10.0, learning_starts=0, epsilon_final=0.001, life_terminal=True,
         eval_epsilon=0.0,
     ),
+    # Mnih et al. 2016, synchronous, as DLR-RM/rl-baselines3-zoo sets it for Atari.
+    "a2c": _ZOO | dict(
+        algorithm="a2c", num_envs=16, rollout_steps=5, gae_lambda=1.0, value_weight=0.25,
+        optimizer="rmsprop", learning_rate=7e-4, rmsprop_decay=0.99, rmsprop_centered=False,
+    ),
+    # Schulman et al. 2017, as that zoo sets it.
+    "ppo": _ZOO | dict(
+        algorithm="ppo", num_envs=8, rollout_steps=128, rollout_epochs=4, batch_size=256,
+        normalize_advantages=True, learning_rate=2.5e-4, lr_schedule="linear", lr_final_share=0.0,
+        ppo_clip=0.1, ppo_clip_final=0.0,
+    ),
 }  # fmt: skip
 
 # For an algorithm that replays no blocks.
 _PLAIN = {"fast": PRESETS["tiny"], "classic": _PLAIN_CLASSIC}
-WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn")
+WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn", "a2c", "ppo")
 _STEPS_WITHOUT_BLOCKS = 5
 
 # What any preset needs changed where there are no pictures.
@@ -164,7 +179,7 @@ def _implied_by(flags: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str
         implied["head"] = "scalar"
     if flags.keys() & {"v_min", "v_max", "bin_limit", "bin_knee"}:  # In the env's own units.
         implied["scale_rewards"] = False
-    for name in flags.keys() & {"q_lambda", "advantage_learning"}:
+    for name in flags.keys() & {"q_lambda", "advantage_learning", "ppo_clip"}:
         implied[f"{name}_final"] = None
     if block := chosen.get("block_steps"):
         implied["n_step"] = block

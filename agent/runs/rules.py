@@ -70,12 +70,13 @@ def unused_by_variant(s: Settings) -> list[str]:
     for table, chosen in ((HEADS, s.head), (OPTIMIZERS, s.optimizer)):
         of_any = dict.fromkeys(name for kind in table.values() for name in field_names(kind))
         uses += [(name in field_names(table[chosen]), name) for name in of_any]
-    finals = {s.q_lambda_final, s.advantage_learning_final}
+    finals = {s.q_lambda_final, s.advantage_learning_final, s.ppo_clip_final}
     uses += [
         (s.per, "per_alpha per_beta per_beta_steps"),
         (s.noisy, "noisy_sigma"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
-        (s.dueling, "split_streams"),
+        (s.dueling or HEADS[s.head].is_policy, "split_streams"),
+        (s.recurrent, "recurrent_units"),
         (s.lr_schedule != "constant" or finals != {None}, "lr_steps"),
         (s.lr_schedule != "constant", "lr_final_share"),
         (s.lr_schedule == "exponential", "lr_stairs"),
@@ -86,8 +87,8 @@ def unused_by_variant(s: Settings) -> list[str]:
 def unused_by_env(atari: bool, images: bool) -> list[str]:
     uses = [
         (images, "frame_size crop grey resize pixel_divisor frame_differences pooled_filters"),
-        (atari, "noop_max full_action_space life_terminal"),
-        (atari and images, "max_pool"),
+        (atari, "noop_max full_action_space life_terminal auto_fire"),
+        (atari and images, "max_pool pool_steps"),
         (not atari, "observation action_masks"),
     ]
     return _unused(uses)

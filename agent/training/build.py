@@ -6,8 +6,9 @@ import functools
 from concurrent.futures import ThreadPoolExecutor
 
 from agent import seeds
-from agent.algorithms import algorithm_of, needs_of
+from agent.algorithms import algorithm_of, batch_size_of, needs_of
 from agent.algorithms.base import Parts
+from agent.algorithms.successor import SuccessorBonus
 from agent.algorithms.updater import Updater
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
@@ -32,7 +33,9 @@ def worker_count(s: Settings) -> int:
     """ALE holds the interpreter's lock, so only in another process can it run beside learning."""
     if s.env_workers is not None:
         return s.env_workers
-    return (s.threads or 1) // 2 if ids.rom_of(s.env) else 0
+    if not ids.rom_of(s.env) or (threads := s.threads or 1) == 1:
+        return 0
+    return threads if needs_of(s).learns_in_bursts else threads // 2
 
 
 def open_group(s: Settings) -> Group:
@@ -50,7 +53,7 @@ def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
     threads = s.threads or 1
     if needs_of(s).acts_beside_learning:  # The actor and its emulators take the other half.
         threads -= threads // 2
-    return make_session(threads, s.batch_size * network_size(s, spec).multiply_adds)
+    return make_session(threads, batch_size_of(s) * network_size(s, spec).multiply_adds)
 
 
 def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, Model]:
@@ -77,7 +80,10 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
     parts = Parts(session, model, updater, store, explorer, rng)
     algorithm = algorithm_of(s)(s, parts)
     statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables)
-    learner = Learner(algorithm, parts, statistics, s.learning_starts)
+    bonus = None
+    if s.successor_bonus:
+        bonus = SuccessorBonus(s.successor_bonus, s.seed, model.inputs, updater)
+    learner = Learner(algorithm, parts, statistics, s.learning_starts, bonus)
     thread = ThreadPoolExecutor(1) if worker_count(s) else None
     schedules = pick(Schedules, s)
     lagged = needs_of(s).acts_beside_learning

@@ -7,7 +7,7 @@ import numpy as np
 from agent import seeds
 from agent.algorithms.base import QFunction
 from agent.algorithms.now import Now
-from agent.states import legal_actions, random_legal_actions
+from agent.states import legal_actions, random_legal_actions, sample_actions
 
 
 class EpsilonGreedy:
@@ -48,6 +48,10 @@ class EpsilonGreedy:
         """Actions for any states, without holding them."""
         explores, random_actions = self._draw(states, now.epsilon)
         return np.where(explores, random_actions, q_values(states).argmax(axis=1))
+
+    def sample(self, logits: np.ndarray) -> np.ndarray:
+        """An actor explores by its own probabilities."""
+        return sample_actions(logits, self._rng)
 
     def noise_seed(self) -> np.int64:
         """For the weight noise of one acting pass."""

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from agent.algorithms import needs_of
+from agent.algorithms import batch_size_of, needs_of
 from agent.envs.base import EnvSpec
 from agent.memory.store import BYTES_PER_ROW
 from agent.networks.network import Blueprint
@@ -24,7 +24,8 @@ def store_bytes(settings: Settings, spec: EnvSpec) -> int:
     frame = spec.layout.frame_bytes
     if settings.compress_replay:
         frame = (frame // _COMPRESSION_RATIO if spec.is_image else frame) + 64
-    return needs_of(settings).store_capacity * (frame + BYTES_PER_ROW + 9 * settings.per)
+    beside = BYTES_PER_ROW + 9 * settings.per + 4 * settings.hidden_size
+    return needs_of(settings).store_capacity * (frame + beside)
 
 
 def other_bytes(s: Settings, spec: EnvSpec) -> int:
@@ -33,14 +34,14 @@ def other_bytes(s: Settings, spec: EnvSpec) -> int:
     atoms = blueprint.head.outputs_per_action
     weights, activations = size.last_inputs * size.shape[-1], size.last_inputs + 2 * size.shape[-1]
     outputs = atoms * (spec.num_actions + 1)
-    copies = 1 + s.dueling * s.split_streams
+    copies = 1 + (s.dueling or blueprint.head.is_policy) * s.split_streams
     weights = size.weights + (copies - 1) * weights + size.shape[-1] * outputs
     weights *= 1 + s.noisy
 
     # A training example keeps its activations, and their gradients, in two or three passes at once.
     floats = size.activations + copies * activations * blueprint.head.stream_passes
     floats += 2 * outputs + 2 * atoms**2 * blueprint.head.distributional
-    examples = max(s.batch_size, s.num_envs)
+    examples = max(batch_size_of(s), s.num_envs)
     # Each env has its stack twice over while a frame is pushed, and again in a save.
     frame = spec.layout.frame_bytes
     envs = s.num_envs * (frame * (5 * s.frame_stack + 4) + _EMULATOR_BYTES * spec.is_image)

@@ -9,6 +9,7 @@ import numpy as np
 
 from agent.algorithms.base import Algorithm, Parts
 from agent.algorithms.now import Now
+from agent.algorithms.successor import SuccessorBonus
 from agent.algorithms.updater import diverged
 from agent.envs.base import first_state
 from agent.envs.vector import Outcome, VectorEnv
@@ -24,13 +25,18 @@ _FRAMES_IN_MEAN = 2000
 
 class Learner:
     def __init__(
-        self, algorithm: Algorithm, parts: Parts, statistics: PlayStatistics, learning_starts: int
+        self,
+        algorithm: Algorithm,
+        parts: Parts,
+        statistics: PlayStatistics,
+        learning_starts: int,
+        bonus: SuccessorBonus | None = None,
     ) -> None:
         """Call once the algorithm has added all its variables to the graph."""
         self._algorithm, self._learning_starts = algorithm, learning_starts
         self._session, self._model, self._store = parts.session, parts.model, parts.store
         self._updater, self._rng = parts.updater, parts.rng
-        self._statistics = statistics
+        self._statistics, self._bonus = statistics, bonus
         self._steps_remembered = 0  # Lags the run's step after --reset_replay.
         self._needs_mean_frame = "mean_state" in parts.model.inputs.variables
         with tf.name_scope("health"):
@@ -45,8 +51,14 @@ class Learner:
         if (chosen := np.array(list(indices), int)).size:
             self._store.begin(chosen, envs.newest_frames[chosen])
 
-    def remember(self, actions: np.ndarray, outcome: Outcome, envs: VectorEnv) -> None:
-        rows = self._store.extend(actions, outcome.rewards, outcome.terminals, outcome.frames)
+    def remember(
+        self, states: np.ndarray, actions: np.ndarray, outcome: Outcome, envs: VectorEnv
+    ) -> None:
+        rewards = outcome.rewards
+        # Setting the mean frame moves every state, so the bonus waits for it.
+        if self._bonus and not self._needs_mean_frame:
+            rewards = rewards + self._bonus(states, envs.states) * self._store.reward_unit
+        rows = self._store.extend(actions, rewards, outcome.terminals, outcome.frames)
         self.begin_games(envs, (game.env_index for game in outcome.finished))
         assign(
             self._session,

@@ -71,7 +71,7 @@ class Loop:
 
     def run_round(self, draw: bool = False) -> Round:
         """One step of every env. With `draw`, the record holds the first env's screen."""
-        envs, before = self.envs, self.position
+        envs, states, before = self.envs, self.envs.states, self.position
         now = self.schedules.now(self.step, self.step + len(envs.states))
         if not self.learner.has_frames:
             self._begin_all_games()
@@ -94,7 +94,7 @@ class Loop:
 
         with self.stopwatch("sampling"):
             self.learner.end_round(now)
-            self.learner.remember(actions, outcome, envs)
+            self.learner.remember(states, actions, outcome, envs)
         self.step, self.games = now.next_step, self.games + len(outcome.finished)
         updates = self.updater.last_feed, self.updater.take_traces()
         return Round(before, self.position, outcome.finished, outcome.screen, *updates)

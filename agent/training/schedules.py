@@ -23,6 +23,8 @@ class Schedules:
     q_lambda_final: float | None
     advantage_learning: float
     advantage_learning_final: float | None
+    ppo_clip: float
+    ppo_clip_final: float | None
 
     def now(self, step: int, next_step: int) -> Now:
         return Now(
@@ -35,6 +37,7 @@ class Schedules:
             advantage_learning=self._moving(
                 self.advantage_learning, self.advantage_learning_final, step
             ),
+            ppo_clip=self._moving(self.ppo_clip, self.ppo_clip_final, step),
         )
 
     def epsilon(self, step: int) -> float:

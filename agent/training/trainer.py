@@ -8,7 +8,6 @@ import time
 
 from agent.envs.base import EnvFault, EnvSpec
 from agent.envs.vector import VectorEnv
-from agent.evaluation.policy import GreedyPolicy
 from agent.evaluation.protocol import Protocol
 from agent.networks.diagnostics import build_diagnostics
 from agent.training import build
@@ -87,8 +86,10 @@ class Trainer:
         self.loop, model = build.make_loop(s, envs, session)
         self._play_variables, schedules = model.acting.variables, self.loop.schedules
 
-        policy, protocol = GreedyPolicy(session, model.acting), Protocol.of(s)
-        self.evaluator = Evaluator(pick(EvaluatorSettings, s), protocol, policy, utility, callbacks)
+        policy, protocol = model.acting.forward(session), Protocol.of(s)
+        self.evaluator = Evaluator(
+            pick(EvaluatorSettings, s), protocol, policy, session, utility, callbacks
+        )
         self.game_log = GameLog(
             utility, session, schedules, s.num_envs, protocol.env.info_names, callbacks
         )
@@ -97,11 +98,11 @@ class Trainer:
         self.hooks: list[Hook] = [
             self.game_log,
             SettingsText(session, dataclasses.asdict(s)),
-            Curves(session, schedules, s.log_freq, callbacks),
+            Curves(session, schedules, self.loop.updater.curve_names, s.log_freq, callbacks),
             Diagnostics(session, diagnostics, s.diagnostics_freq),
             self.evaluator,
             self.video,
-            Traces(utility, session.graph),
+            Traces(utility),
         ]
 
         utility.build_savers(self._play_variables)

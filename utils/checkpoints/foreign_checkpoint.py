@@ -18,7 +18,7 @@ def read_files(path: Path) -> tuple[Path, dict[str, bytes]]:
     prefix = _newest_in(path) if path.is_dir() else path.with_name(_SUFFIX.sub("", path.name))
     parts = _parts(prefix)
     if not parts:
-        raise UsageError(f"--checkpoint: {path} is not a TensorFlow Saver checkpoint")
+        raise UsageError(f"--checkpoint: {path} is not a TensorFlow Saver checkpoint or Keras file")
     if sum(part.stat().st_size for part in parts) > MAX_BYTES:
         raise UsageError(f"--checkpoint: {prefix} is larger than the limit of 2 GiB")
     return prefix, {part.name.removeprefix(prefix.name): part.read_bytes() for part in parts}
@@ -41,7 +41,9 @@ def _newest_in(folder: Path) -> Path:
         name.removesuffix(".index") for name in files.names_in(folder) if _is_table(folder / name)
     }
     if not names:
-        raise UsageError(f"--checkpoint: {folder} holds no TensorFlow Saver checkpoint")
+        raise UsageError(
+            f"--checkpoint: {folder} holds no TensorFlow Saver checkpoint or Keras file"
+        )
     if (folder / "checkpoint").is_file():
         text = (folder / "checkpoint").read_text(errors="replace")
         named = re.search(r'\bmodel_checkpoint_path: *"(?:.*[/\\])?(.+)"', text)

@@ -52,17 +52,29 @@ class ValuePanel:
         likely = atoms[probs >= min(_NEGLIGIBLE, probs.max())]
         self._low = min(self._low, float(likely.min()))
         self._high = max(self._high, float(likely.max()))
+        title = "Q value" if atoms.shape[1] == 1 else "Return distribution and Q"
+        return self._draw(picture, (title, "best Q"), score, q, atoms, probs)
 
+    def actor_beside(
+        self, picture: np.ndarray, chances: np.ndarray, value: float, score: float
+    ) -> np.ndarray:
+        """An actor-critic's panel: each action's probability, and the critic's value."""
+        self._values.append(value)
+        self._high, bars = 1.0, chances[:, None]
+        return self._draw(picture, ("Probability", "critic"), score, chances, bars, bars)
+
+    def _draw(
+        self, picture: np.ndarray, titles: tuple[str, str], score: float, *by_action: np.ndarray
+    ) -> np.ndarray:
         height = max(len(picture), _MIN_HEIGHT)
         canvas = np.empty((height, picture.shape[1] + WIDTH, 3), np.uint8)
         cv2.rectangle(canvas, (0, 0), canvas.shape[1::-1], BACKGROUND, cv2.FILLED)
         canvas[: len(picture), :-WIDTH] = picture
         panel, split = canvas[:, -WIDTH:], height * 7 // 10
-        title = "Q value" if atoms.shape[1] == 1 else "Return distribution and Q"
-        _write(panel, f"{title} by action", _MARGIN, 28)
+        _write(panel, f"{titles[0]} by action", _MARGIN, 28)
         _write(panel, f"score {score:g}", _PLOT_RIGHT - 20, 28, _FAINT)
-        self._draw_actions(panel[44:split], q, atoms, probs)
-        self._draw_history(panel[split:])
+        self._draw_actions(panel[44:split], *by_action)
+        self._draw_history(panel[split:], titles[1])
         return canvas
 
     def _draw_actions(
@@ -97,9 +109,9 @@ class ValuePanel:
         _write(area, f"{self._low:.2f}", _PLOT_LEFT - 20, axis + 18, _FAINT)
         _write(area, f"{self._high:.2f}", _PLOT_RIGHT - 20, axis + 18, _FAINT)
 
-    def _draw_history(self, area: np.ndarray) -> None:
+    def _draw_history(self, area: np.ndarray, source: str) -> None:
         values = np.array(self._values)
-        _write(area, f"Value (best Q), last {_HISTORY} steps", _MARGIN, 20)
+        _write(area, f"Value ({source}), last {_HISTORY} steps", _MARGIN, 20)
         low, high = values.min(), max(values.max(), values.min() + 1e-6)
         left, right, top, bottom = 80, WIDTH - _MARGIN, 40, len(area) - _MARGIN
         cv2.rectangle(area, (left, top), (right, bottom), _FAINT)

@@ -4,6 +4,7 @@ from agent.networks.heads.base import Head
 from agent.networks.heads.categorical import CategoricalHead
 from agent.networks.heads.histogram import HistogramHead
 from agent.networks.heads.implicit_quantile import ImplicitQuantileHead
+from agent.networks.heads.policy import PolicyHead
 from agent.networks.heads.quantile import QuantileHead
 from agent.networks.heads.scalar import ScalarHead
 
@@ -13,4 +14,5 @@ HEADS: dict[str, type[Head]] = {
     "c51": CategoricalHead,
     "qr": QuantileHead,
     "iqn": ImplicitQuantileHead,
+    "policy": PolicyHead,
 }

@@ -7,25 +7,32 @@ A plain Q value is one atom of probability 1, so one TD target serves all heads.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 from agent.networks.layers import Layers
 from agent.networks.noise import Noise
 from utils.system.tensorflow_loader import tf
 
-# The network's last layers: features [batch, width] and a size k -> outputs [batch, actions, k].
-Streams = Callable[["tf.Tensor", int], "tf.Tensor"]
+
+class Streams(Protocol):
+    """The network's last layers: features [batch, width] -> outputs [batch, actions, size].
+
+    `and_value` adds one more row after the actions', from the value stream.
+    """
+
+    def __call__(self, features: tf.Tensor, size: int, and_value: bool = False) -> tf.Tensor: ...
 
 
 @dataclass(frozen=True)
 class Prediction:
-    q: tf.Tensor  # [batch, actions]
+    q: tf.Tensor  # [batch, actions]. An actor's are its logits.
     atoms: tf.Tensor  # [batch, actions, k]
     probs: tf.Tensor  # [batch, actions, k]
     logits: tf.Tensor | None = None  # Where `probs` is a softmax.
     taus: tf.Tensor | None = None  # Quantile levels, [batch or 1, k].
+    value: tf.Tensor | None = None  # A critic's, [batch].
+    hidden: tf.Tensor | None = None  # With --recurrent, the state after these examples.
 
 
 class Returns(NamedTuple):
@@ -51,6 +58,7 @@ class Head(ABC):
 
     # Whether it learns the return's whole distribution, and not only its mean.
     distributional: ClassVar[bool] = False
+    is_policy: ClassVar[bool] = False  # It predicts what to do, and not each action's return.
 
     @abstractmethod
     def predict(

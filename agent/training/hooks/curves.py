@@ -19,12 +19,18 @@ class Curves(Hook):
     state_key = "curves"
 
     def __init__(
-        self, session: v1.Session, schedules: Schedules, period: int, callbacks: Callbacks
+        self,
+        session: v1.Session,
+        schedules: Schedules,
+        names: list[str],
+        period: int,
+        callbacks: Callbacks,
     ) -> None:
+        """`names` are those of the means that the updates report."""
         self._callbacks = callbacks
         self._session, self._schedules, self._period = session, schedules, period
-        self._scheduled = Scalars(["learning/epsilon", "learning/learning_rate"])
-        self._means = Scalars(["learning/loss", "learning/mean_q"])
+        names = ["epsilon", "learning_rate", *names]
+        self._scalars = {name: Scalars([f"learning/{name}"]) for name in names}
         self._at_last_point = Totals()
 
     def start(self, writer: v1.summary.FileWriter, position: Position) -> None:
@@ -33,22 +39,13 @@ class Curves(Hook):
     def after_round(self, record: Round) -> None:
         if not record.passed_steps(self._period):
             return
-        step, then, now = record.after.step, self._at_last_point, record.after.totals
-        values = {
-            "learning/epsilon": self._schedules.epsilon(step),
-            "learning/learning_rate": self._schedules.rate(step),
-        }
-        self._writer.add_summary(self._scheduled.run(self._session, values), step)
-        if updates := now.updates - then.updates:
-            means = {
-                "learning/loss": (now.loss_sum - then.loss_sum) / updates,
-                "learning/mean_q": (now.q_sum - then.q_sum) / updates,
-            }
-            self._writer.add_summary(self._means.run(self._session, means), step)
-            values |= means
-        self._at_last_point = now
-        named = {tag.removeprefix("learning/"): value for tag, value in values.items()}
-        self._callbacks.tell("on_metrics", {"step": step} | named)
+        step, totals, schedules = record.after.step, record.after.totals, self._schedules
+        values = {"epsilon": schedules.epsilon(step), "learning_rate": schedules.rate(step)}
+        values |= totals.means_since(self._at_last_point)
+        for name, value in values.items():
+            self._writer.add_summary(self._scalars[name].run_one(self._session, value), step)
+        self._at_last_point = totals
+        self._callbacks.tell("on_metrics", {"step": step} | values)
 
     def get_state(self) -> dict[str, Any]:
         return dataclasses.asdict(self._at_last_point)

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from agent.evaluation.games import mean_info, play_games
-from agent.evaluation.policy import GreedyPolicy
 from agent.evaluation.protocol import Protocol
+from agent.networks.forward import Forward
 from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position
@@ -39,11 +39,12 @@ class Evaluator(Hook):
         self,
         settings: EvaluatorSettings,
         protocol: Protocol,
-        policy: GreedyPolicy,
+        policy: Forward,
+        session: v1.Session,
         utility: Utility,
         callbacks: Callbacks,
     ) -> None:
-        self._callbacks = callbacks
+        self._session, self._callbacks = session, callbacks
         names = protocol.env.info_names
         self._info_scalars = {name: Scalars([info_tag("evaluation_info", name)]) for name in names}
         self._settings, self._protocol, self._policy = settings, protocol, policy
@@ -63,7 +64,7 @@ class Evaluator(Hook):
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
         """Returns whether it ran to its end; otherwise it leaves no trace."""
         settings, scores, finished = self._settings, [], []
-        for game in play_games(self._protocol, self._policy.q_values, settings.eval_episodes):
+        for game in play_games(self._protocol, self._policy, settings.eval_episodes):
             if not keep_going():
                 return False
             if game.over:
@@ -78,13 +79,11 @@ class Evaluator(Hook):
         logged = {"step": step, "episodes": len(scores)} | row
         for name, value in mean_info(finished).items():
             logged[info_column(name, logged)] = value
-            self._writer.add_summary(
-                self._info_scalars[name].run_one(self._policy.session, value), step
-            )
+            self._writer.add_summary(self._info_scalars[name].run_one(self._session, value), step)
         self._log.append(logged)
         self._callbacks.tell("on_evaluation", logged)
         values = {f"evaluation/{name}": value for name, value in row.items()}
-        self._writer.add_summary(self._scalars.run(self._policy.session, values), step)
+        self._writer.add_summary(self._scalars.run(self._session, values), step)
         if settings.log_console:
             played = console.count(len(scores), "game")
             console.say(f"evaluation at step {step:,}: {row['mean']:.1f} over {played}")

@@ -1,0 +1,124 @@
+"""What A2C and PPO share. They differ in the actor's loss, and in how often a rollout is used.
+
+The actor is a softmax over the actions, and the critic is the state's value V. An action becomes
+likelier if its advantage is positive, that is, if what followed it was better than V expected.
+"""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+import scipy
+
+from agent.algorithms.base import Needs, Parts
+from agent.algorithms.now import Now
+from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
+from agent.memory.returns import Batch, lambda_returns
+from agent.memory.rollout import Rollout
+from agent.memory.store import NO_ROW
+from agent.networks import losses
+from agent.networks.heads import HEADS
+from agent.networks.heads.base import Returns
+from settings import Settings
+from utils.system.tensorflow_loader import tf
+
+# In any preset. The policy explores by itself, and nothing is replayed.
+ACTOR_CRITIC: dict[str, Any] = dict(
+    head="policy", n_step=1, block_steps=0, actor_lag=False, random_warmup=False,
+    epsilon_start=0.0, epsilon_final=0.0, eval_epsilon=0.0,
+)  # fmt: skip
+
+
+class ActorCritic(RolloutAlgorithm):
+    suits_our_recipes = True
+
+    def __init__(self, settings: Settings, parts: Parts) -> None:
+        super().__init__(settings, parts)
+        model = self.model
+        self.memory = Rollout(settings.rollout_steps)
+        # For each round of the rollout, [2, env]: V(s) and log pi(a|s), as they were when acting.
+        self._acted: list[np.ndarray] = []
+        self.updater.expect("explained_variance")
+
+        with tf.name_scope("loss"):
+            y = Returns.certain(model.fed("rewards"))
+            log_policy = tf.nn.log_softmax(model.prediction.q)
+            log_prob = tf.reduce_sum(log_policy * model.taken, axis=1)
+            log_ratio = log_prob - model.fed("old_log_probs")
+            actor, measures = self.actor_loss(log_prob, log_ratio, model.fed("advantages"))
+            critic = model.head.loss(model.prediction, model.taken, y)
+            entropy = losses.entropy(log_policy)
+            total = (
+                actor + settings.value_weight * critic.values - settings.entropy_weight * entropy
+            )
+            # An estimate of KL(old policy, new policy) that is never negative.
+            kl = tf.math.expm1(log_ratio) - log_ratio
+        measures |= dict(policy_loss=actor, value_loss=critic.values, entropy=entropy, kl=kl)
+        model.minimize(critic._replace(values=total), y, **measures)
+
+    @abstractmethod
+    def actor_loss(
+        self, log_prob: tf.Tensor, log_ratio: tf.Tensor, advantages: tf.Tensor
+    ) -> tuple[tf.Tensor, dict[str, tf.Tensor]]:
+        """One value for each example, and any measures of its own for the curves."""
+
+    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
+        logits, values, _ = self.observe(states)
+        actions = self.explorer.sample(logits)
+        log_probs = scipy.special.log_softmax(logits, axis=1)[np.arange(len(actions)), actions]
+        self._acting = np.array([values, log_probs], np.float32)
+        return actions
+
+    def remember(self, rows: np.ndarray, warming_up: bool) -> None:
+        super().remember(rows, warming_up)
+        if not warming_up:
+            self._acted.append(self._acting)
+
+    def learn(self, now: Now) -> None:
+        rows = self.memory.take()
+        (values, log_probs), self._acted = np.stack(self._acted, axis=1), []
+        returns = self.returns(rows, values)
+        advantages = returns - values
+        if spread := returns.var():
+            self.updater.note(explained_variance=1 - advantages.var() / spread)
+
+        for picked in self.minibatches():
+            steps = self.store.records(rows.flat[picked])
+            states = self.store.states(steps["previous"])
+            batch = Batch(rows.flat[picked], states, steps["action"], returns.flat[picked])
+            chosen = advantages.flat[picked]
+            if self.settings.normalize_advantages and len(chosen) > 1:
+                chosen = (chosen - chosen.mean()) / (chosen.std(ddof=1) + 1e-8)
+            self.update(batch, now, advantages=chosen, old_log_probs=log_probs.flat[picked])
+
+    def returns(self, rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """V plus the generalised advantage (Schulman et al. 2016), which is the lambda-return."""
+        steps, continues = self.store.records(rows), self.store.following(rows) != NO_ROW
+        next_values = np.roll(values, -1, axis=0)
+        unvalued = ~continues & ~steps["terminal"]  # Cut off by a time limit, or the rollout's end.
+        unvalued[-1] = True
+        next_values[unvalued] = self.outputs_at(rows[unvalued]).value
+        discounts = self.settings.discount * ~steps["terminal"]
+        return lambda_returns(
+            steps["reward"], discounts, next_values, continues, self.settings.gae_lambda
+        )
+
+    def get_state(self) -> dict[str, Any]:
+        return super().get_state() | {"acted": np.array(self._acted, np.float32)}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        super().set_state(state)
+        self._acted = list(state["acted"])
+
+
+def actor_critic_needs(s: Settings, own: tuple[str, ...] = ()) -> Needs:
+    for_q = {name: getattr(s, name) for name in ("double", "dueling", "munchausen", "noisy")}
+    for_q |= {"target_tau": s.target_tau < 1, f"head={s.head}": not HEADS[s.head].is_policy}
+    refusals = [
+        (on, f"--{flag} is for Q-learning, not {s.algorithm}") for flag, on in for_q.items()
+    ]
+    refusals.append((s.n_step > 1, f"{s.algorithm} takes --gae_lambda in place of --n_step"))
+    used = ("gae_lambda", "normalize_advantages", "entropy_weight", "value_weight", *own)
+    return rollout_needs(s, Rollout(s.rollout_steps), used, refusals)

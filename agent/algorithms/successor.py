@@ -1,0 +1,90 @@
+"""An exploration bonus from successor features (Machado, Bellemare and Bowling 2020).
+
+A state's successor features psi(s) are the discounted sum of the features phi that follow it. They
+are learned by TD, starting from phi(s) alone, so their norm grows with each visit, and
+
+    bonus(s) = successor_bonus / |psi(s)|
+
+is large only where the agent has seldom been. It is added to the reward that any algorithm learns.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from agent.algorithms.updater import Updater
+from agent.networks.inputs import Inputs, Seen
+from agent.networks.layers import flatten
+from agent.networks.noise import Noise
+from agent.networks.optimizers.base import slot
+from utils.system.tensorflow_loader import tf, v1
+
+FEATURES, DISCOUNT, LEARNING_RATE = 512, 0.99, 0.5
+_SHARPNESS = 3.0  # States a third of their usual spread apart share 60% of their features.
+_MAX_SIDE = 16
+
+
+class SuccessorBonus:
+    """Every round it learns from the envs' newest steps. A game's end leads to the next game's
+    start: if it led nowhere, the last states would look new for ever and draw the agent to lose."""
+
+    def __init__(self, scale: float, seed: int, inputs: Inputs, updater: Updater) -> None:
+        self._scale, self._updater = scale, updater
+        updater.expect("successor_loss", "successor_bonus")
+        with v1.variable_scope("successor"):
+            self._states = inputs.placeholder("states")  # This round's, and then the next's.
+            self.phi, next_phi = tf.split(_features(inputs(self._states), Noise(seed)), 2)
+            self.weights = slot("weights", [FEATURES, FEATURES])
+            weights = self.weights.read_value()
+            psi, next_psi = (x + x @ weights for x in (self.phi, next_phi))
+            errors = self.phi + DISCOUNT * next_psi - psi
+            loss = tf.reduce_mean(tf.reduce_sum(tf.square(errors), axis=1))
+            # Plain gradient descent: an adaptive optimizer would blur the count of visits.
+            step = tf.matmul(self.phi, errors, transpose_a=True) / tf.cast(
+                tf.shape(psi)[0], "float"
+            )
+            learn = self.weights.assign_add(LEARNING_RATE * step, read_value=False)
+            self._fetches = 1 / tf.maximum(tf.norm(psi, axis=1), 1.0), loss, learn
+
+    def __call__(self, states: np.ndarray, next_states: np.ndarray) -> np.ndarray:
+        """The bonus of each of `states`, from before it learns these steps."""
+        feed = self._states.feed(np.concatenate([states, next_states]))
+        novelty, loss, _ = self._updater.run(self._fetches, feed)
+        bonus = np.asarray(self._scale * novelty)
+        self._updater.note(successor_loss=loss, successor_bonus=bonus.mean())
+        return bonus
+
+
+def _features(seen: Seen, noise: Noise) -> tf.Tensor:
+    """Random Fourier features of norm 1 (Rahimi and Recht 2007): alike for states that are near.
+
+    The paper learns its features, and needs a model of the next frame to keep them apart while no
+    reward comes. Fixed ones need none, and a state that has been seen does not become new again.
+    """
+    x = seen.frames
+    if x.shape.rank == 4:
+        block = math.ceil(max(x.shape[1:3]) / _MAX_SIDE)
+        x = flatten(tf.nn.avg_pool2d(x, block, block, "SAME"))
+    if seen.vector is not None:
+        x = tf.concat([x, seen.vector], axis=1)
+    shape = [x.shape[1], FEATURES]
+    drawn = slot(
+        "directions",
+        shape,
+        initializer=lambda *_, **__: tf.random.stateless_normal(shape, noise.key("successor")),
+    )
+    angles = _standardised(x) @ drawn * _SHARPNESS + np.linspace(0, 2 * np.pi, FEATURES)
+    return tf.math.l2_normalize(tf.cos(angles), axis=1)
+
+
+def _standardised(x: tf.Tensor) -> tf.Tensor:
+    """In units of the states' mean distance from their centre, over the whole run so far."""
+    count = slot("rounds", [], tf.float64).assign_add(1.0).value()
+    means = []
+    for name, power in (("mean", 1), ("square", 2)):
+        kept, now = slot(name, x.shape[1:], tf.float64), tf.cast(x, tf.float64) ** power
+        means.append(kept.assign_add((tf.reduce_mean(now, axis=0) - kept) / count).value())
+    spread = tf.sqrt(tf.maximum(tf.reduce_sum(means[1] - means[0] ** 2), 1e-12))
+    return (x - tf.cast(means[0], tf.float32)) / tf.cast(spread, tf.float32)

@@ -1,0 +1,94 @@
+"""Another trainer's file as named arrays, with whatever else it says of its network."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from settings import UsageError
+from utils.checkpoints import foreign_checkpoint, keras_file
+from utils.checkpoints.keras_file import KerasFile, KerasLayer
+from utils.checkpoints.saver import read_tensors
+from utils.cli import console
+from utils.system.tensorflow_loader import load_tensorflow, without_chatter
+
+_ACTIVATION_LAYERS = ("activation", "relu", "elu", "softmax")
+# Layers without weights that change what the network computes, and that we do not have.
+_MISSING = re.compile(r"(global)?(max|average)pool.*|leakyrelu|zeropadding.*|cropping.*")
+
+
+@dataclass(frozen=True)
+class Foreign:
+    path: Path
+    variables: dict[str, np.ndarray]  # In the order in which the layers were probably made.
+    # By layer, the stride, padding and activation that a Keras model file gives.
+    described: dict[str, dict[str, Any]] = field(default_factory=dict)
+    orders: dict[str, Any] = field(default_factory=dict)  # Fields of a Profile that it settles.
+
+
+def read(path: Path) -> Foreign:
+    load_tensorflow(onednn=False)
+    if found := keras_file.find(path):
+        return _from_keras(found, keras_file.read(found))
+    prefix, checkpoint = foreign_checkpoint.read_files(path)
+    try:
+        with without_chatter():
+            variables = read_tensors(checkpoint)
+    except UsageError:
+        raise UsageError(f"--checkpoint: {prefix} is damaged or incomplete") from None
+    return Foreign(prefix, {name: variables[name] for name in sorted(variables, key=_natural)})
+
+
+def _from_keras(path: Path, file: KerasFile) -> Foreign:
+    foreign = Foreign(path, {})
+    for layer in file.layers:
+        if _MISSING.fullmatch(layer.kind) or len(layer.weights) > 2:
+            raise UsageError(f"only convolutions and dense layers can be represented: {layer.name}")
+        if layer.kind == "lambda":
+            console.warn(
+                f"the code of {layer.name} is not run; if it does more than divide the pixels by "
+                "--pixel_divisor or join dueling streams, the outputs will differ"
+            )
+        if layer.weights:
+            _add_layer(foreign, layer, file)
+        elif layer.kind in _ACTIVATION_LAYERS and layer.config:
+            for name in foreign.described.keys() & layer.inputs:
+                foreign.described[name]["activation"] = layer.config.get("activation", layer.kind)
+        elif layer.config.get("data_format") == "channels_first" and layer.kind == "flatten":
+            foreign.orders["flatten_order"] = "hwc"  # It moves the channels last first.
+    if file.backend:
+        foreign.orders["flip_kernels"] = file.backend == "theano"
+    return foreign
+
+
+def _add_layer(foreign: Foreign, layer: KerasLayer, file: KerasFile) -> None:
+    (kernel, *bias), config = layer.weights, layer.config
+    if kernel.ndim == 4:
+        # Keras 1 kept channels-first kernels in Theano's order: filters, channels, rows, columns.
+        is_square = kernel.shape[2] == kernel.shape[3]
+        fits_bias = bias[0].shape == kernel.shape[:1] if bias else len(kernel) > kernel.shape[3]
+        ordering = config.get("dim_ordering", "th" if is_square and fits_bias else "tf")
+        if file.version.startswith("1") and ordering == "th":
+            kernel = kernel.transpose(2, 3, 1, 0)
+            foreign.orders.update(flip_kernels=True, flatten_order="chw")
+        elif config.get("data_format") == "channels_first":
+            foreign.orders["flatten_order"] = "chw"
+    foreign.variables[f"{layer.name}/kernel"] = kernel
+    foreign.variables.update({f"{layer.name}/bias": values for values in bias})
+    if config:
+        strides = set(config.get("strides") or config.get("subsample") or [1])
+        padding = config.get("padding") or config.get("border_mode", "valid")
+        dilated = set(config.get("dilation_rate", [1])) != {1}
+        if len(strides) > 1 or dilated or padding not in ("valid", "same"):
+            raise UsageError(f"the strides, dilation or padding of {layer.name} cannot be imported")
+        activation = config.get("activation", "linear")
+        foreign.described[layer.name] = dict(
+            stride=strides.pop(), padding=padding, activation=activation
+        )
+
+
+def _natural(name: str) -> list[str]:
+    """TensorFlow numbers what it makes: Variable, Variable_1, ..., Variable_10."""
+    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
