@@ -14,6 +14,7 @@ from utils.cli import console, flag_help
 from utils.cli.flagfile import read_flagfile
 from utils.cli.values import nearest_names, parse_value, respell_name
 from utils.run_folder.layout import user_path
+from utils.system import provenance
 from utils.system.signals import interrupts_kept
 
 
@@ -24,8 +25,8 @@ class SettingFlag(flags.Flag):  # type: ignore[type-arg]
 
     def parse(self, argument: Any) -> None:
         value = parse_value(self.name, argument)
-        # Each --sweep adds a line, and so an axis.
-        self.value = f"{self.value}\n{value}" if self.name == "sweep" and self.present else value
+        adds_a_line = self.name in settings.REPEATED and self.present
+        self.value = f"{self.value}\n{value}" if adds_a_line else value
         self.present += 1
 
 
@@ -102,6 +103,9 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
+    if {"--version", "-version"} & set(arguments):
+        console.say(provenance.version_line())
+        return 0
     # Imported here, where a Ctrl-C during the second that they take is caught.
     from agent.runs import rules
     from agent.runs.command import Command

@@ -6,7 +6,6 @@ tuning belongs in a preset (agent/runs/presets.py).
 """
 
 import dataclasses
-import math
 import reprlib
 import typing
 from collections.abc import Collection
@@ -25,6 +24,7 @@ class RunError(Exception):
 
 
 MAX_STEPS = 10**12
+REPEATED = ("sweep", "search")  # Each use of these flags adds a line to their value.
 _MAX_TEXT = 4096
 _REPR = reprlib.Repr()
 _REPR.maxstring = 60
@@ -51,7 +51,7 @@ def part(default: str, help: str) -> Any:
 
 STEPS, GAMES = "agent steps", "games"
 POSITIVE, SHARE, SEEDS = (1, MAX_STEPS), (0, 1), (0, 2**32 - 1)
-MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep")
+MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep", "list")
 
 
 @dataclass(frozen=True)
@@ -292,7 +292,10 @@ class Budget:
 
     steps: int = setting(50_000_000, "Stop at the round that reaches this", STEPS, POSITIVE)
     episodes: int | None = setting(
-        None, "Auto is no limit in training, 3 in play and 30 in evaluation", GAMES, (1, 10**9)
+        None,
+        "Auto is no limit in training, 3 in play and --final_episodes in evaluation",
+        GAMES,
+        (1, 10**9),
     )
     target_score: float | None = setting(
         None, "Stop once an evaluation's mean reaches this", within=(-1e12, 1e12)
@@ -307,6 +310,9 @@ class Logging:
     log_freq: int = setting(1000, "Period of the epsilon, loss and Q curves", STEPS)
     log_console: bool = setting(True, "Show progress on the console")
     info_keys: str = setting("is_success", "Numbers to log from a game's last `info`, by commas")
+    track: str = setting(
+        "none", "Also log to this experiment tracker", choices=("none", "mlflow", "wandb")
+    )
     save_model_freq: int = setting(0, "Save, play weights included, every", GAMES)
     checkpoint_steps: int = setting(0, "Save every", STEPS)
     checkpoint_seconds: float = setting(100.0, "Save at least every", "seconds")
@@ -321,6 +327,7 @@ class Evaluation:
     """Evaluation and play"""
 
     eval_episodes: int = setting(5, "Size of an evaluation during training", GAMES, (1, 10_000))
+    final_episodes: int = setting(30, "Size of an evaluation after training", GAMES, (1, 10_000))
     eval_env: str = setting("", "Another spelling of the game, for its skip and stickiness")
     eval_seed: int = setting(0, "Seed of the games, apart from training's streams", within=SEEDS)
     eval_epsilon: float = setting(0.01, "Chance of a random action", within=SHARE)
@@ -379,8 +386,9 @@ class Options:
     out: str = setting(
         "",
         "Where videos, results or an export go, if not the usual place",
-        modes="play evaluate report export sweep",
+        modes="play evaluate report export sweep list",
     )
+    restart: bool = setting(False, "Set the run aside, whole, and begin it again", modes="train")
     reset_replay: bool = setting(
         False, "If the replay is damaged, resume without it and refill", modes="train sweep"
     )
@@ -429,6 +437,13 @@ class Options:
     saliency: bool = setting(False, "Tint the pixels that the best Q depends on", modes="play")
     gif: bool = setting(False, "Also write each game's first 30 seconds as a GIF", modes="play")
     sweep: str = setting("", "A setting and its values, as in seed=0,1,2; repeat for a grid")
+    search: str = setting(
+        "", "A setting's range, as in learning_rate=1e-4..1e-2:log, or its values; repeat for more"
+    )
+    trials: int = setting(20, "Settings that a --search tries", within=(1, 10_000), modes="sweep")
+    fresh_seeds: int = setting(
+        3, "Seeds on which a search's winner then meets the defaults", "", (0, 100), modes="sweep"
+    )
     dry_run: bool = setting(False, "List a sweep's trials and their needs, and start nothing")
     ray_address: str = setting("", "HOST:PORT, or auto, of a Ray cluster for the sweep to join")
     trial_gpus: float = setting(
@@ -441,7 +456,7 @@ class Options:
     def __post_init__(self) -> None:
         _check_fields(self)
         # A warning, as other unused options get, would let a mistyped sweep start training.
-        for name in ("sweep", "dry_run", "ray_address"):
+        for name in ("sweep", "search", "dry_run", "ray_address"):
             if getattr(self, name) and self.mode != "sweep":
                 raise UsageError(f"--{name} needs --mode=sweep")
 
@@ -497,20 +512,24 @@ def show(value: Any) -> str:
 
 
 def check_value(spec: Spec, value: Any) -> None:
-    if value is None and spec.optional:
+    if value is spec.default or (value is None and spec.optional):
         return
-    flag = f"--{spec.name}={_REPR.repr(value)}"
-    kinds = (int, float) if spec.kind is float else (spec.kind,)
-    if not isinstance(value, kinds) or isinstance(value, bool) != (spec.kind is bool):
-        raise UsageError(f"{flag} is not of type {spec.kind.__name__}")
-    if isinstance(value, str) and len(value) > _MAX_TEXT and spec.name != "sweep":
-        raise UsageError(f"{flag} is longer than the limit of {_MAX_TEXT:,} characters")
+    if fault := _fault(spec, value):
+        raise UsageError(f"--{spec.name}={_REPR.repr(value)} {fault}")
     if spec.choices:
         check_choice(spec.name, value, spec.choices)
-    if isinstance(value, int | float) and spec.kind is not bool:
-        low, high = spec.within
-        if not low <= value <= high or not math.isfinite(value):
-            raise UsageError(f"{flag} is not between {low:,} and {high:,}")
+
+
+def _fault(spec: Spec, value: Any) -> str | None:
+    kinds: Any = (int, float) if spec.kind is float else spec.kind
+    if not isinstance(value, kinds) or isinstance(value, bool) != (spec.kind is bool):
+        return f"is not of type {spec.kind.__name__}"
+    low, high = spec.within
+    if spec.kind is str and len(value) > _MAX_TEXT and spec.name not in REPEATED:
+        return f"is longer than the limit of {_MAX_TEXT:,} characters"
+    if spec.kind in (int, float) and not low <= value <= high:  # NaN too.
+        return f"is not between {low:,} and {high:,}"
+    return None
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
@@ -519,5 +538,5 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 
 def _check_fields(values: Any) -> None:
-    for field in dataclasses.fields(values):
-        check_value(SPECS[field.name], getattr(values, field.name))
+    for name, value in vars(values).items():
+        check_value(SPECS[name], value)

@@ -2,8 +2,6 @@
 
 import contextlib
 import multiprocessing
-import os
-import platform
 import subprocess
 import sys
 import time
@@ -16,7 +14,7 @@ import numpy as np
 import psutil
 
 from utils.run_folder.run_record import library_versions
-from utils.system import files, machine
+from utils.system import files, machine, provenance
 
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
@@ -59,7 +57,11 @@ def earlier_results(name: str) -> dict[str, Any]:
 
 
 def record(name: str, results: dict[str, Any]) -> None:
-    about = {"cpu": _cpu_name(), "cores": machine.cpu_count(), "versions": library_versions()}
+    about = {
+        "cpu": provenance.cpu_name(),
+        "cores": machine.cpu_count(),
+        "versions": library_versions(),
+    }
     files.write_json(RESULTS / f"{name}.json", results | {"machine": about})
     print(f"Wrote {RESULTS / name}.json")
 
@@ -82,11 +84,3 @@ def record_by_seed(
             case, seed = trials[done]
             results.setdefault(case, {})[str(seed)] = done.result()
             record(name, results)
-
-
-def _cpu_name() -> str:
-    if os.path.exists("/proc/cpuinfo"):
-        for line in Path("/proc/cpuinfo").read_text().splitlines():
-            if line.startswith("model name"):
-                return line.partition(":")[2].strip()
-    return platform.processor()

@@ -62,14 +62,18 @@ def take_turns(contenders: dict[str, Callable[[], float]], turns: int) -> dict[s
     return {name: [round(turn[name], 1) for turn in speeds] for name in contenders}
 
 
-def best_peer() -> tuple[Contender, dict[str, float]]:
-    """The fastest of several thread and env settings, and the speed of each."""
+def peers_python() -> Path:
     if not (PEERS / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
         requirements = ROOT / "benchmarks/peers.txt"
         subprocess.run([PEERS / "bin/pip", "install", "--quiet", "-r", requirements], check=True)
         (PEERS / "installed").touch()
-    cores, script = machine.cpu_count(), (PEERS / "bin/python", ROOT / "benchmarks/sb3_dqn.py")
+    return PEERS / "bin/python"
+
+
+def best_peer() -> tuple[Contender, dict[str, float]]:
+    """The fastest of several thread and env settings, and the speed of each."""
+    cores, script = machine.cpu_count(), (peers_python(), ROOT / "benchmarks/sb3_dqn.py")
     choices = {"1 16", f"{cores} 4", f"{cores} 16", f"{cores} 4 processes"}
     peers = {choice: Contender(*script, *choice.split()) for choice in sorted(choices)}
     speeds = {k: statistics.median(v) for k, v in take_turns(dict(peers), TRYOUT_TURNS).items()}

@@ -18,7 +18,7 @@ from utils.logs.run_log import RunLog
 from utils.logs.summaries import RunWriter, Scalars
 from utils.run_folder import run_record
 from utils.run_folder.layout import RunFolder, user_path
-from utils.run_folder.lock import locked
+from utils.run_folder.lock import is_held, locked
 from utils.run_folder.run_copy import copy_run
 from utils.run_folder.run_record import RunRecord
 from utils.system import files
@@ -44,6 +44,22 @@ class Utility:
 
     def lock(self) -> contextlib.AbstractContextManager[None]:
         return locked(self.folder)
+
+    def state(self, status: dict[str, Any]) -> str:
+        """That of `status`, but `died` for a run whose trainer went without saying so."""
+        state = str(status.get("state", "unknown"))
+        return "died" if state == "running" and not is_held(self.folder, status["time"]) else state
+
+    def set_aside(self) -> Path:
+        """Renames the run, and its summaries if those lie apart. Returns its new folder."""
+        with self.lock():
+            root, logs = self.folder.root.resolve(), self.folder.log_root
+            names = (f"{root.name}.set-aside-{number}" for number in itertools.count(1))
+            places = [root, *([logs] if logs and logs.resolve() != root else [])]
+            name = next(x for x in names if not any(p.with_name(x).exists() for p in places))
+            for place in places:
+                place.rename(place.with_name(name))
+        return root.with_name(name)
 
     def copy_from(self, source: RunFolder) -> None:
         copy_run(source, self.folder)

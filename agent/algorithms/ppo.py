@@ -29,7 +29,7 @@ _PRESET_CHANGES: dict[str, dict[str, Any]] = {
     "ppo": dict(eval_sample=True),
     "classic": _ON_A_CPU | dict(
         rollout_epochs=4, gae_lambda=0.95, discount=0.99, split_streams=True,
-        learning_starts=256,
+        learning_starts=256, learning_rate=3e-3,
     ),
 }  # fmt: skip
 

@@ -21,9 +21,9 @@ from agent.networks.noise import Noise
 from agent.networks.optimizers.base import slot
 from utils.system.tensorflow_loader import tf, v1
 
-FEATURES, DISCOUNT, LEARNING_RATE = 512, 0.99, 0.5
-_SHARPNESS = 3.0  # States a third of their usual spread apart share 60% of their features.
-_MAX_SIDE = 16
+FEATURES, DISCOUNT, LEARNING_RATE = 512, 0.99, 0.03
+SHARPNESS = 3.0  # States a third of their usual spread apart share 60% of their features.
+RECENT_STEPS, _MAX_SIDE = 200, 16
 
 
 class SuccessorBonus:
@@ -31,7 +31,7 @@ class SuccessorBonus:
     start: if it led nowhere, the last states would look new for ever and draw the agent to lose."""
 
     def __init__(self, scale: float, seed: int, inputs: Inputs, updater: Updater) -> None:
-        self._scale, self._updater = scale, updater
+        self._updater = updater
         updater.expect("successor_loss", "successor_bonus")
         with v1.variable_scope("successor"):
             self._states = inputs.placeholder("states")  # This round's, and then the next's.
@@ -46,15 +46,26 @@ class SuccessorBonus:
                 tf.shape(psi)[0], "float"
             )
             learn = self.weights.assign_add(LEARNING_RATE * step, read_value=False)
-            self._fetches = 1 / tf.maximum(tf.norm(psi, axis=1), 1.0), loss, learn
+            bonus = scale / tf.maximum(tf.norm(psi, axis=1), 1.0)
+            self._fetches = bonus, _recent_mean(bonus), loss, learn
 
     def __call__(self, states: np.ndarray, next_states: np.ndarray) -> np.ndarray:
-        """The bonus of each of `states`, from before it learns these steps."""
+        """Each of `states`' bonus, from before it learns these steps, less the recent mean.
+
+        A reward for every step would make an action that was never tried look the worst of all.
+        """
         feed = self._states.feed(np.concatenate([states, next_states]))
-        novelty, loss, _ = self._updater.run(self._fetches, feed)
-        bonus = np.asarray(self._scale * novelty)
+        bonus, usual, loss, _ = self._updater.run(self._fetches, feed)
         self._updater.note(successor_loss=loss, successor_bonus=bonus.mean())
-        return bonus
+        return np.asarray(bonus - usual)
+
+
+def _recent_mean(values: tf.Tensor) -> tf.Tensor:
+    """Over about the last `RECENT_STEPS` values."""
+    sums, count = slot("recent", [2]), tf.cast(tf.size(values), tf.float32)
+    kept = sums * tf.exp(-count / RECENT_STEPS) + tf.stack([tf.reduce_sum(values), count])
+    total, weight = tf.unstack(sums.assign(kept))
+    return total / weight
 
 
 def _features(seen: Seen, noise: Noise) -> tf.Tensor:
@@ -75,7 +86,7 @@ def _features(seen: Seen, noise: Noise) -> tf.Tensor:
         shape,
         initializer=lambda *_, **__: tf.random.stateless_normal(shape, noise.key("successor")),
     )
-    angles = _standardised(x) @ drawn * _SHARPNESS + np.linspace(0, 2 * np.pi, FEATURES)
+    angles = _standardised(x) @ drawn * SHARPNESS + np.linspace(0, 2 * np.pi, FEATURES)
     return tf.math.l2_normalize(tf.cos(angles), axis=1)
 
 

@@ -10,16 +10,18 @@ from agent.evaluation.policy import Policy
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
 from utils.cli import console
+from utils.report import published
 from utils.report.reference_scores import human_normalized
 from utils.report.statistics import mean_interval
 from utils.system import files
 
-DEFAULT_GAMES = 30
-
 
 def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     path = agent.output.prepare_evaluation_file(out)  # Before the games, which take minutes.
-    count, protocol = agent.settings.episodes or DEFAULT_GAMES, Protocol.of(agent.settings)
+    count, protocol = (
+        agent.settings.episodes or agent.settings.final_episodes,
+        Protocol.of(agent.settings),
+    )
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
 
     with contextlib.closing(Policy(agent)) as policy:
@@ -30,6 +32,11 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     cut_off = sum(game.truncated for game in finished)
     game = ids.game_of(agent.settings.env)
     normalized = human_normalized(game, mean) if ids.parse(agent.settings.env).rom else None
+    withheld = (
+        published.why_not_normalized(vars(protocol.env), cut_off)
+        if normalized is not None
+        else None
+    )
     result = {
         "game": game,
         "step": agent.step,
@@ -37,7 +44,8 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
         "mean": mean,
         "confidence_interval": interval and list(interval),
         "confidence_level": 0.95,
-        "human_normalized": normalized,
+        "human_normalized": None if withheld else normalized,
+        "human_normalized_withheld": withheld,
         "scores": scores,
         "lengths": [game.length for game in finished],
         "truncated": cut_off,
@@ -50,8 +58,24 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     console.say(f"Mean: {mean:.2f}{spread} over {console.count(count, 'game')}, {cut_off} cut off")
     for name, value in mean_info(finished).items():
         console.say(f"Mean {name}: {value:.4g}")
-    if normalized is not None:
+    if withheld:
+        console.say(f"Human-normalised: withheld, as {withheld}")
+    elif normalized is not None:
         console.say(f"Human-normalised: {normalized:.3f} (random is 0, human is 1)")
+    _say_published(ids.rom_of(agent.settings.env), agent.step, protocol)
     files.write_json(path, result)
     console.say(f"Wrote {path}")
     return result
+
+
+def _say_published(rom: str, step: int, protocol: Protocol) -> None:
+    mark, scores = published.nearest(rom, step)
+    if not scores:
+        return
+    if differences := published.differences(vars(protocol.env)):
+        way = f"; try --eval_env={ids.parse(rom).canonical}" * ("sticky" in differences)
+        console.say(f"Published: not compared with Dopamine's agents, as {differences}{way}")
+        return
+    listed = ", ".join(f"{agent} {score:,g}" for agent, score in scores.items())
+    console.say(f"Published at {mark:,} steps: {listed}")
+    console.say(f"  ({published.CREDIT}, which include exploration and lag the agent)")

@@ -1,14 +1,15 @@
-"""--mode=sweep: trains and evaluates every combination of some settings, then reports on them."""
+"""--mode=sweep: trains and evaluates a grid of settings, or searches among them; then reports."""
 
-from collections.abc import Sequence
+import importlib.util
+from collections.abc import Callable, Sequence
 
 from agent.runs.command import Command
 from agent.runs.reporting import report_on
 from agent.sweep import cluster
 from agent.sweep.dry_run import list_needs
-from agent.sweep.grid import make_trials
+from agent.sweep.grid import Trial, make_trials
 from agent.sweep.schedule import TrialProgress, run_trials
-from settings import Options
+from settings import Options, UsageError
 from utils.cli import console
 from utils.cli.trial_table import TrialTable, print_trials
 from utils.run_folder.layout import user_path
@@ -17,6 +18,12 @@ from utils.system.stop_request import StopRequest
 
 
 def run(command: Command) -> int:
+    if command.options.run_dir:
+        raise UsageError("--run_dir names one run, and a sweep makes many; give --data_dir")
+    return _search(command) if command.options.search else _grid(command)
+
+
+def _grid(command: Command) -> int:
     options = command.options
     trials = [TrialProgress(trial) for trial in make_trials(command)]
     for warning in dict.fromkeys(text for t in trials for text in t.trial.plan.warnings):
@@ -25,36 +32,74 @@ def run(command: Command) -> int:
         list_needs(trials)
         return 0
 
-    done = sum(t.state == "done" for t in trials)
-    console.say(f"{console.count(len(trials), 'trial')}, {done} of them already done")
-    signal = _run_on_ray(trials, options) if done < len(trials) else None
+    left = [t.trial for t in trials if t.state != "done"]
+    console.say(
+        f"{console.count(len(trials), 'trial')}, {len(trials) - len(left)} of them already done"
+    )
+    signal = _run_on_ray(trials, left, options) if left else None
+    status = _sum_up(trials, signal)
+    if not signal:
+        _write_report(options, trials)
+    return status
 
+
+def _search(command: Command) -> int:
+    options = command.options
+    if options.sweep:
+        raise UsageError("--search and --sweep do not mix; --search=NAME=A,B also takes a list")
+    if not importlib.util.find_spec("optuna"):
+        raise UsageError("--search needs: pip install optuna")
+    from agent.sweep.search import Search
+
+    search = Search(command)
+    if options.dry_run:
+        list_needs([TrialProgress(search.defaults)])
+        console.say(f"The search would run {options.trials + 2 * options.fresh_seeds} like it.")
+        return 0
+    with search.opened():
+        console.say(f"Search:   {search.folder}")
+        search.advance(cpus=1)
+        signal = _run_on_ray(search.trials, [search.defaults], options, search.advance)
+        status = _sum_up(search.trials, signal)
+        if signal or any(t.state == "waiting" for t in search.trials):
+            return status
+        search.conclude()
+    _write_report(options, [t for trials in search.confirming.values() for t in trials])
+    return 0
+
+
+def _run_on_ray(
+    trials: Sequence[TrialProgress],
+    to_fit: Sequence[Trial],
+    options: Options,
+    advance: Callable[[int], None] | None = None,
+) -> int | None:
+    """Returns the signal that stopped it, if one did. `advance` may add to `trials`."""
+    with cluster.connect(options) as nodes:
+        nodes.check_fit(to_fit)
+        with (
+            # Only now, since starting Ray replaces the signal handlers.
+            StopRequest(options.max_minutes, machine.seconds_since_launch()) as stop,
+            TrialTable(to_fit[0].plan.record.settings.log_console) as table,
+        ):
+            for _ in run_trials(trials, nodes, options.retries, stop):
+                if advance:
+                    advance(nodes.cpus())
+                table.update([t.row() for t in trials])
+    return stop.signal
+
+
+def _sum_up(trials: Sequence[TrialProgress], signal: int | None) -> int:
+    """Returns the exit status."""
     print_trials([t.row() for t in trials])
     failed = [t for t in trials if t.state == "failed"]
     for t in failed:
         console.fail(f"{t.trial.label} failed on attempt {t.failures}: {t.error}")
     if any(t.state == "waiting" for t in trials):
         console.say("Paused: the same command continues the sweep.")
-    if signal:
-        return 128 + signal
-    _write_report(options, trials)
-    return 1 if failed else 0
-
-
-def _run_on_ray(trials: Sequence[TrialProgress], options: Options) -> int | None:
-    """Returns the signal that stopped it, if one did."""
-    with cluster.connect(options) as nodes:
-        nodes.check_fit([t.trial for t in trials if t.state != "done"])
-        with (
-            # Only now, since starting Ray replaces the signal handlers.
-            StopRequest(options.max_minutes, machine.seconds_since_launch()) as stop,
-            TrialTable(trials[0].trial.plan.record.settings.log_console) as table,
-        ):
-            for _ in run_trials(trials, nodes, options.retries, stop):
-                table.update([t.row() for t in trials])
-    return stop.signal
+    return 128 + signal if signal else int(bool(failed))
 
 
 def _write_report(options: Options, trials: Sequence[TrialProgress]) -> None:
     started = [t.trial.plan.folder for t in trials if t.trial.plan.folder.settings_file.exists()]
-    report_on(started, user_path(options.data_dir), options.out)
+    report_on(dict.fromkeys(started), user_path(options.data_dir), options.out)

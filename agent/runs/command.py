@@ -2,12 +2,13 @@
 
 import dataclasses
 import json
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from agent.runs import rules
-from settings import MODES, SPECS, Options, UsageError, check_value
+from settings import MODES, SPECS, Options, UsageError, check_value, show
 
 _FLOYD: dict[str, Any] = dict(
     data_dir="/output", log_dir="/output", log_freq=500, log_console=False, save_model_freq=100
@@ -52,9 +53,16 @@ class Command:
     def with_options(self, **options: Any) -> Self:
         return dataclasses.replace(self, options=dataclasses.replace(self.options, **options))
 
+    def line(self) -> str:
+        """As it could be typed."""
+        given = self._given_options() | self.flags
+        return shlex.join(["qarcade", *(f"--{name}={show(x)}" for name, x in given.items())])
+
     def unused_options(self) -> list[str]:
         """Those that this mode ignores. They are allowed, so that modes can share a flagfile."""
-        options = self.options
-        given = [name for name, value in vars(options).items() if value != SPECS[name].default]
+        options, given = self.options, self._given_options()
         unused = [name for name in given if options.mode not in (SPECS[name].modes or MODES)]
         return unused + ["run_name"] * bool(options.run_name and options.run_dir)
+
+    def _given_options(self) -> dict[str, Any]:
+        return {name: x for name, x in vars(self.options).items() if x != SPECS[name].default}

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
+from agent.runs import rules
 from agent.runs.command import Command
 from agent.runs.selection import open_run, read_record, ruling_out, selects
 from settings import SPECS, Evaluation, UsageError, show
@@ -15,6 +16,11 @@ from utils.run_folder import layout
 from utils.run_folder.layout import RunFolder, user_path
 from utils.run_folder.run_search import latest_run
 from utils.utility import Utility
+
+_OTHER_RULES = (
+    "here --sticky and --frame_skip only choose among runs; to play one under other rules, give "
+    "--eval_env, such as ALE/Pong-v5 (sticky) or PongNoFrameskip-v4 (not)"
+)
 
 
 def find_agent(command: Command) -> SavedAgent:
@@ -26,17 +32,23 @@ def find_agent(command: Command) -> SavedAgent:
             which = str(parse_number("checkpoint", which, whole=True))
         except UsageError:
             raise UsageError(f"--checkpoint={which!r} is not latest, best or a step") from None
-    source, output = _folders(command)
-    saved = open_run(source, flags).settings
-    if names := ruling_out(saved, flags):
-        others = ", ".join(f"--{name}={show(getattr(saved, name))}" for name in names)
-        raise UsageError(f"{source.root} has {others}, not what was asked for")
+    try:
+        source, output = _folders(command)
+        saved = open_run(source, flags).settings
+        if names := ruling_out(saved, flags):
+            others = ", ".join(f"--{name}={show(getattr(saved, name))}" for name in names)
+            raise UsageError(f"{source.root} has {others}, not what was asked for")
+    except UsageError as error:
+        if not flags.keys() & {"sticky", "frame_skip"}:
+            raise
+        raise UsageError(f"{error}; {_OTHER_RULES}") from None
     changes = {name: value for name, value in flags.items() if SPECS[name].group is Evaluation}
     if flags.get("onednn") is not None:
         changes["onednn"] = flags["onednn"]
     # Acting on a few states gains nothing from threads, and must not starve a live trainer.
     changes |= dict(threads=flags.get("threads") or 1, episodes=flags.get("episodes"))
     settings = dataclasses.replace(saved, **changes)
+    rules.check(settings)
     Protocol.of(settings)  # Refuses an --eval_env of another game.
     if options.mode == "evaluate" and "eval_episodes" in flags and "episodes" not in flags:
         console.warn("--eval_episodes is for evaluations during training; here, give --episodes")

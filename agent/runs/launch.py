@@ -9,15 +9,17 @@ from agent.envs import ids
 from agent.runs.command import Command
 from agent.runs.plan import Plan, plan_training
 from agent.runs.presets import WITHOUT_STICKY_ACTIONS
+from agent.runs.restart import set_aside
 from agent.training.callbacks import Callbacks
 from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
 from agent.training.stopping import why_finished
 from agent.training.trainer import train_until_stopped
-from settings import UsageError
+from settings import UsageError, Variant, field_names
 from utils.cli import console
 from utils.run_folder.layout import RunFolder
 from utils.system.stop_request import StopRequest
+from utils.tracking.callback import TrackerCallback, check_installed
 from utils.utility import Utility
 
 
@@ -29,9 +31,12 @@ class Result:
 
 def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()) -> Result:
     """`spent` seconds of start-up already count against --max_minutes."""
-    reset_replay, told = command.options.reset_replay, Callbacks(callbacks)
+    reset_replay, told, line = command.options.reset_replay, Callbacks(()), command.line()
     with StopRequest(command.options.max_minutes, spent) as stop:
+        if command.options.restart:
+            command = set_aside(command)
         plan = plan_training(command)
+        check_installed(track := plan.record.settings.track)
         if plan.is_new:  # Before the lock, which makes the folder.
             check_memory(plan.record.settings, plan.spec)
         with Utility(plan.folder).lock():
@@ -48,7 +53,10 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
                 console.say(reason)
             else:
                 check_memory(plan.record.settings, plan.spec)
-                train_until_stopped(plan.record, plan.spec, utility, stop, reset_replay, told)
+                with TrackerCallback(track) as tracker:
+                    told = Callbacks([tracker, *callbacks] if track != "none" else callbacks)
+                    record, spec = plan.record, plan.spec
+                    train_until_stopped(record, spec, utility, stop, reset_replay, told, line)
     if told.error:
         raise told.error
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
@@ -78,10 +86,9 @@ def _describe(plan: Plan) -> None:
     s, game = plan.record.settings, plan.record.settings.env
     if rom := ids.parse(s.env).rom:
         game += f" ({rom}), frame skip {s.frame_skip or '2-4'}, sticky actions {s.sticky:g}"
-    switches = [
-        name for name in ("double", "dueling", "per", "noisy", "munchausen") if getattr(s, name)
-    ]
-    variant = ", ".join([s.algorithm, f"{s.head} head", *switches, f"{s.n_step}-step"])
+    switches = [name for name in field_names(Variant) if getattr(s, name) is True]
+    switches += [f"{s.n_step}-step"] * ("n_step" in needs_of(s).settings)
+    variant = ", ".join([s.algorithm, f"{s.head} head", *switches])
     masked = ", masked (--noaction_masks ignores that)" * s.action_masks
     shape = "x".join(map(str, plan.spec.state_shape(s.frame_stack)))
     if s.sticky and s.preset in WITHOUT_STICKY_ACTIONS:

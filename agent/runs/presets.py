@@ -21,6 +21,11 @@ _RAINBOW: dict[str, Any] = dict(
     target_update_freq=8000, per_alpha=0.5, max_grad_norm=10.0, life_terminal=True,
     epsilon_final=0.01, eval_epsilon=0.0,
 )  # fmt: skip
+_DER = _RAINBOW | dict(
+    network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
+    train_freq=1, target_update_freq=2000, n_step=20, replay_size=100_000, steps=100_000,
+    eval_freq=25_000, eval_epsilon=0.001,
+)  # fmt: skip
 _ZOO: dict[str, Any] = dict(
     init="orthogonal", split_streams=False, huber_delta=0.0, max_grad_norm=0.5,
     optimizer_epsilon=1e-5, learning_starts=0, life_terminal=True, steps=10_000_000,
@@ -86,10 +91,10 @@ PRESETS: dict[str, dict[str, Any]] = {
     # Hessel et al. 2018, as dqn_zoo sets it.
     "rainbow": _RAINBOW,
     # van Hasselt et al. 2019, data-efficient Rainbow, as Kaixhin/Rainbow sets it.
-    "der": _RAINBOW | dict(
-        network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
-        train_freq=1, target_update_freq=2000, n_step=20, replay_size=100_000, steps=100_000,
-        eval_freq=25_000, eval_epsilon=0.001,
+    "der": _DER,
+    # The same agent under the whole protocol of Kaiser et al. 2020.
+    "atari100k": _DER | dict(
+        sticky=0.0, frame_skip=4, noop_max=30, max_frames=108_000, final_episodes=100
     ),
     # Gallici et al. 2025, as mttga/purejaxql sets it.
     "pqn": dict(

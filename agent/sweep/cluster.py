@@ -17,6 +17,7 @@ from agent.sweep.grid import Trial
 from agent.sweep.private_ray import QUIET, load_ray, private_ray
 from settings import Options, RunError, UsageError
 from utils.run_folder.layout import user_path
+from utils.system import provenance
 
 _ROOT = Path(__file__).resolve().parents[2]
 _CONNECT_SECONDS, _PROBE_SECONDS = 5, 120
@@ -113,6 +114,7 @@ class Cluster:
 
     def start(self, trial: Trial) -> Attempt:
         environment = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(trial.cpus))
+        environment[provenance.COMMIT_VARIABLE] = provenance.commit()
         if not self._gpus:
             environment["CUDA_VISIBLE_DEVICES"] = ""
         runner = self._runner.options(
@@ -163,6 +165,7 @@ def _knock(address: str) -> None:
 def _zipped_code() -> bytes:
     """Nodes run the driver's own code, so they need no checkout and cannot differ from it."""
     sources = [_ROOT / "settings.py", *_ROOT.glob("agent/**/*.py"), *_ROOT.glob("utils/**/*.py")]
+    sources += _ROOT.glob("utils/**/*.json")
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for path in sources:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.evaluation.protocol import Protocol
-from agent.evaluation.scoring import DEFAULT_GAMES
 from agent.runs import naming
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings, traits_of
@@ -33,7 +32,9 @@ class Trial:
 
     @property
     def final_games(self) -> int:
-        return int(self.command.flags.get("eval_episodes", DEFAULT_GAMES))
+        return int(
+            self.command.flags.get("eval_episodes", self.plan.record.settings.final_episodes)
+        )
 
     @property
     def final_score(self) -> float | None:
@@ -82,14 +83,12 @@ class Trial:
 def make_trials(command: Command) -> list[Trial]:
     """One for each run folder: two spellings of one combination are one trial."""
     options = command.options
-    if options.run_dir:
-        raise UsageError("--run_dir names one run, and a sweep makes many; give --data_dir")
     axes = parse_axes(options.sweep)
     if (count := math.prod(map(len, axes.values()))) > MAX_TRIALS:
         raise UsageError(f"this sweep has {count:,} combinations; the limit is {MAX_TRIALS:,}")
     trials: dict[layout.RunFolder, Trial] = {}
     for values in itertools.product(*axes.values()):
-        trial = _trial(command, dict(zip(axes, values, strict=True)))
+        trial = make_trial(command, dict(zip(axes, values, strict=True)))
         trials.setdefault(trial.plan.folder, trial)
     if options.in_dir and not any(trial.command.options.in_dir for trial in trials.values()):
         raise UsageError("--in_dir holds no run of this sweep; give the earlier job's flags")
@@ -100,28 +99,35 @@ def parse_axes(text: str) -> dict[str, list[Any]]:
     """Each line is NAME=VALUE,VALUE. As with any flag, a name given twice takes the later list."""
     if not text.strip():
         raise UsageError("--mode=sweep needs something to vary, such as --sweep=seed=0,1,2")
-    axes = {}
-    for line in text.split("\n"):
-        name, _, listed = line.partition("=")
-        name = respell_name(name.strip().lstrip("-"))
-        if name not in SPECS:
-            raise UsageError(f"--sweep: there is no setting {name[:60]!r}; {nearest_names(name)}")
-        if SPECS[name].group is Options:
-            raise UsageError(f"--sweep: {name} belongs to the command, so trials cannot vary it")
-        try:
-            words = next(csv.reader([listed.strip().removesuffix(",")], skipinitialspace=True))
-        except csv.Error as error:
-            raise UsageError(f"--sweep={name}: {error}") from None
-        if not words:
-            raise UsageError(f"--sweep={name} lists no values; write --sweep={name}=A,B")
-        words = [word.strip() for word in words]
-        if name == "env":
-            words = [game for word in words for game in SUITES.get(word.lower(), [word])]
-        axes[name] = [parse_value(name, word) for word in words]
-    return axes
+    lines = (split_line("sweep", line) for line in text.split("\n"))
+    return {name: parse_values("sweep", name, listed) for name, listed in lines}
 
 
-def _trial(command: Command, swept: dict[str, Any]) -> Trial:
+def split_line(flag: str, line: str) -> tuple[str, str]:
+    """The setting's name, and the text after it."""
+    name, _, listed = line.partition("=")
+    name = respell_name(name.strip().lstrip("-"))
+    if name not in SPECS:
+        raise UsageError(f"--{flag}: there is no setting {name[:60]!r}; {nearest_names(name)}")
+    if SPECS[name].group is Options:
+        raise UsageError(f"--{flag}: {name} belongs to the command, so trials cannot vary it")
+    return name, listed
+
+
+def parse_values(flag: str, name: str, listed: str) -> list[Any]:
+    try:
+        words = next(csv.reader([listed.strip().removesuffix(",")], skipinitialspace=True))
+    except csv.Error as error:
+        raise UsageError(f"--{flag}={name}: {error}") from None
+    if not words:
+        raise UsageError(f"--{flag}={name} lists no values; write --{flag}={name}=A,B")
+    words = [word.strip() for word in words]
+    if name == "env":
+        words = [game for word in words for game in SUITES.get(word.lower(), [word])]
+    return [parse_value(name, word) for word in words]
+
+
+def make_trial(command: Command, swept: dict[str, Any]) -> Trial:
     label = " ".join(f"{name}={show(value)}" for name, value in swept.items())
     try:
         command = command.with_flags(**swept)

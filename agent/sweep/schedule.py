@@ -27,6 +27,7 @@ class TrialProgress:
     saved_step: int = 0
     saved_at_failure: int = 0
     attempt: Attempt | None = None
+    hopeless: bool = False  # A search has given up on it.
 
     def __post_init__(self) -> None:
         self._read_status()
@@ -40,7 +41,7 @@ class TrialProgress:
         return Row(self.trial.label, self.state, self.step, steps, self.score, self.error)
 
     def follow(self, retries: int, stopping: bool) -> None:
-        attempt = self.attempt
+        attempt, stopping = self.attempt, stopping or self.hopeless
         if not attempt or not (attempt.has_started() or stopping):
             return
         if attempt.has_started() and not attempt.has_ended():
@@ -68,7 +69,7 @@ class TrialProgress:
             self.state, self.error = "done", ""
             self.score = self.trial.final_score
         elif stopping:
-            self.state = "waiting"
+            self.state = "stopped" if self.hopeless else "waiting"
         else:
             # A long run on nodes that come and go is not failing while it gets further.
             self.failures = 1 if self.saved_step > self.saved_at_failure else self.failures + 1
@@ -84,7 +85,7 @@ class TrialProgress:
 def run_trials(
     trials: Sequence[TrialProgress], cluster: Cluster, retries: int, stop: StopRequest
 ) -> Iterator[None]:
-    """Yields after each look at the trials."""
+    """Yields after each look at the trials, when the caller may add more."""
     while True:
         stopping = bool(stop)
         for trial in trials:

@@ -7,6 +7,12 @@ from typing import Any
 class Callback:
     """Override any of these. One that returns True stops the run, which is then saved."""
 
+    def on_start(self, run: dict[str, Any]) -> bool | None:
+        """Training starts or resumes: `id`, `folder`, `step`, `settings` and `provenance`."""
+
+    def on_video(self, video: dict[str, Any]) -> bool | None:
+        """A video of training is whole: its `step` and `path`."""
+
     def on_game(self, game: dict[str, Any]) -> bool | None:
         """A finished training game: its row of log.csv."""
 

@@ -40,6 +40,7 @@ def train_until_stopped(
     stop: StopRequest,
     reset_replay: bool,
     callbacks: Callbacks,
+    command_line: str,
 ) -> None:
     settings = record.settings
     with contextlib.ExitStack() as cleanup:
@@ -47,12 +48,13 @@ def train_until_stopped(
         group = cleanup.enter_context(contextlib.closing(build.open_group(settings)))
         load_tensorflow(bool(settings.onednn))
         session = cleanup.enter_context(build.make_training_session(settings, spec))
-        console.say(f"Device:   {device_name(settings.threads or 1)}")
+        device = device_name(settings.threads or 1)
+        console.say(f"Device:   {device}")
         trainer = Trainer(settings, utility, session, build.make_envs(settings, group), callbacks)
         cleanup.callback(trainer.close)
         trainer.restore(reset_replay)
         try:
-            trainer.start_writing(record)
+            trainer.start_writing(record.trained_by(command_line, device))
             trainer.train(stop)
         except Exception as error:
             with contextlib.suppress(OSError):
@@ -93,7 +95,9 @@ class Trainer:
         self.game_log = GameLog(
             utility, session, schedules, s.num_envs, protocol.env.info_names, callbacks
         )
-        self.video = VideoRecorder(utility, s.video_freq, envs.spec.steps_per_second)
+        self.video = VideoRecorder(
+            utility, s.video_freq, envs.spec.steps_per_second, callbacks, s.steps, s.num_envs
+        )
         diagnostics = build_diagnostics(model, envs.spec.action_names, s.frame_stack)
         self.hooks: list[Hook] = [
             self.game_log,
@@ -152,6 +156,9 @@ class Trainer:
             self.utility.save_play_weights(self.session, self.loop.step, self.evaluator.best_step)
         self.checkpoint = None  # Its weights are not worth holding in memory.
         self.write_status("running")
+        run = {"id": record.run_id, "folder": self.utility.folder.root, "step": self.loop.step}
+        run |= {"settings": dataclasses.asdict(self.settings), "provenance": record.provenance[-1]}
+        self._callbacks.tell("on_start", run)
 
     def train(self, stop: StopRequest) -> None:
         loop, settings = self.loop, self.settings

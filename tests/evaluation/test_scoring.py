@@ -5,6 +5,7 @@ import pytest
 
 from agent.evaluation import games
 from agent.evaluation.protocol import Protocol
+from agent.networks.forward import Outputs
 from settings import Settings
 from tests.helpers import PONG, read_json
 
@@ -28,9 +29,13 @@ def test_evaluation_json_states_scores_step_and_protocol(cli):
     assert "not a spelling" in cli.refused("--mode=evaluate --eval_env=Boxing")
 
 
+def undecided(states, hidden):
+    return Outputs(np.zeros((len(states), 2)), np.zeros(len(states)), np.zeros((len(states), 0)))
+
+
 def scores(count, parallel):
     protocol = Protocol.of(Settings(env="tests.toy_envs:Lottery-v0"))
-    played = games.play_games(protocol, lambda states: np.zeros((len(states), 2)), count, parallel)
+    played = games.play_games(protocol, undecided, count, parallel)
     return [score for _, score in sorted((g.index, g.score) for g in played if g.over)]
 
 

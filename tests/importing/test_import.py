@@ -144,13 +144,13 @@ def test_the_prefix_any_file_or_the_folder_names_a_checkpoint(cli, tmp_path, ver
         (PLAIN, "--env=Pong", "4 outputs, but the game has 6 actions"),
         (PLAIN | {"net/c1/PReLU/alphas": np.ones(3)}, "", "net/c1/PReLU/alphas"),
         (PLAIN | layer("net/lstm", 12, 24), "", "net/lstm 12x24"),
-        (PLAIN | layer("net/criticout", 6, 1), "", "actor-critic"),
+        (PLAIN | layer("net/out", 6, 3), "", "--actions=A,B,... (in order: 0 NOOP, 1 FIRE"),
         (PLAIN | layer("net/extra", 6, 1), "", "add --dueling"),
         (PLAIN | {"net/out/biases": np.full(4, np.nan)}, "", "NaN"),
-        (PLAIN, "--frame_size=64", "cannot feed net/fc"),
+        (PLAIN, "--frame_size=64", "such as --frame_size=84"),
         (PLAIN, "--layers=3@8x8/4,2@4x4/2,7", "does not fit"),
         (PLAIN, "--noisy", "does not fit"),
-        (slim("a") | slim("b"), "", "do not form one chain"),
+        (slim("a") | slim("b"), "", "--scope=a or b"),
     ],
     ids=range(10),
 )
@@ -179,8 +179,8 @@ def test_an_imported_run_plays_exports_and_trains_on_from_its_weights(cli, tmp_p
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not LEGACY.exists(), reason="the two real checkpoints are not at hand")
-@pytest.mark.parametrize("name", ["sarsa", "nstep"])
+@pytest.mark.skipif(not LEGACY.exists(), reason="the real checkpoints are not at hand")
+@pytest.mark.parametrize("name", ["sarsa", "nstep", "a3c"])
 def test_real_agents_give_the_q_values_of_their_own_graphs(cli, name):
     run, result = imported(cli, LEGACY / name)
     assert "reinforcepy (detected)" in result.out
@@ -198,7 +198,8 @@ def test_real_agents_give_the_q_values_of_their_own_graphs(cli, name):
             session, str(meta.with_suffix(""))
         )
         frames = np.moveaxis(states, -1, 1)
-        theirs = session.run("network/denseout/BiasAdd:0", {"input/x-input:0": frames})
+        last = "actorout" if name == "a3c" else "denseout"
+        theirs = session.run(f"network/{last}/BiasAdd:0", {"input/x-input:0": frames})
     np.testing.assert_allclose(policy.q_values(states), theirs, atol=1e-4)
 
 
@@ -206,3 +207,66 @@ def test_the_full_action_set_is_the_games_own(cli, tmp_path):
     path = save(tmp_path / "model", PLAIN | layer("net/out", 6, 9))
     run, _ = imported(cli, path, "--env=Skiing")
     assert len(qarcade.load_policy(run).action_names) == 9
+
+
+def numbered(arrays):
+    return {f"Variable{f'_{i}' * bool(i)}": x for i, x in enumerate(arrays)}
+
+
+@pytest.mark.parametrize("biases_last", [False, True])
+def test_unnamed_variables_are_paired_in_order_without_their_target_copy(
+    cli, tmp_path, biases_last
+):
+    weights = (
+        PLAIN | layer("net/fc2", 6, 6) | {name: PLAIN[name] for name in PLAIN if "out" in name}
+    )
+    names = ["net/c1", "net/c2", "net/fc", "net/fc2", "net/out"]
+    arrays = [x for name in names for key, x in weights.items() if key.startswith(f"{name}/")]
+    arrays = arrays[::2] + arrays[1::2] if biases_last else arrays
+    run, _ = imported(cli, save(tmp_path / "model", numbered(arrays + [x * 0 for x in arrays])))
+    assert_q(run, lambda x: forward(weights, x, names))
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_dueling_streams_that_split_the_last_filters(cli, tmp_path, named):
+    convs = layer("Conv", 8, 8, 4, 3) | layer("Conv_1", 4, 4, 3, 4)
+    advantage, value = RNG.normal(0, 0.1, (162, 4)), RNG.normal(0, 0.1, (162, 1))
+    outputs = {"advantage/kernel": advantage, "value/kernel": value}
+    path = save(tmp_path / "model", convs | (outputs if named else numbered([advantage, value])))
+    run, _ = imported(cli, path, "" if named else "--dueling")
+
+    def expected(x):
+        halves = np.split(forward(convs, x, ["Conv", "Conv_1"]).clip(0), 2, axis=2)
+        for_value, for_advantage = halves if named else halves[::-1]
+        advantages = for_advantage.ravel() @ advantage
+        return for_value.ravel() @ value + advantages - advantages.mean()
+
+    assert_q(run, expected)
+
+
+def test_an_actor_critic_with_some_of_the_games_actions(cli, tmp_path):
+    weights = torso() | layer("net/fc", 162, 6) | layer("net/pi", 6, 3) | layer("net/v", 6, 1)
+    workers = {name.replace("net", "worker"): x * 0 for name, x in weights.items()}
+    path = save(tmp_path / "model", weights | workers)
+    run, _ = imported(cli, path, "--actions=2,3,1 --scope=net --num_envs=2 --max_frames=80")
+    policy, trunk = qarcade.load_policy(run), ["net/c1", "net/c2", "net/fc"]
+    logits, value = (forward(weights, STATES[0] / 255, [*trunk, x]) for x in ("net/pi", "net/v"))
+    np.testing.assert_allclose(policy.probabilities(STATES[0]), softmax(logits), atol=1e-4)
+    assert policy.value(STATES[0]) == pytest.approx(value[0], abs=1e-4)
+    assert policy(STATES[0]) == [2, 3, 1][logits.argmax()]
+    assert (
+        policy.action_names == ("RIGHT", "LEFT", "FIRE") and policy.make_env().action_space.n == 4
+    )
+    assert "Finished" in cli.ok(f"--run_dir={run} --steps=30", QUIET).out
+
+
+def test_a_dense_actor_with_one_sigmoid_output_and_a_critic_of_its_own(cli, tmp_path):
+    actor = layer("actor/fc", 4, 8) | layer("actor/out", 8, 1)
+    critic = layer("critic/fc", 4, 5) | layer("critic/fc2", 5, 5) | layer("critic/out", 5, 1)
+    run, result = imported(cli, save(tmp_path / "model", actor | critic), "--env=CartPole-v1")
+    state = RNG.normal(size=4)
+    right = 1 / (1 + np.exp(-forward(actor, state, ["actor/fc", "actor/out"])[0]))
+    assert qarcade.load_policy(run).probabilities(state) == pytest.approx(
+        [1 - right, right], abs=1e-5
+    )
+    assert "imported alone" in result.err

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from agent.networks.forward import Forward
 from tests.helpers import CARTPOLE, PONG, finish, read_csv, read_json, start, video_frames
 from utils.media import overlay
 
@@ -43,10 +44,8 @@ def test_a_video_runs_in_real_time_under_another_frame_skip(cli):
 
 
 def test_a_policy_that_never_fires_is_cut_off_with_a_score_and_a_video(cli, monkeypatch):
-    from agent.evaluation.policy import GreedyPolicy
-
     run = cli.train(PONG, "--env=BreakoutNoFrameskip-v4 --steps=20")
-    monkeypatch.setattr(GreedyPolicy, "q_values", lambda self, states: np.eye(4)[[0] * len(states)])
+    monkeypatch.setattr(Forward, "fetch", lambda *_: [np.eye(4)[:1]])
     result = cli.ok("--mode=play --episodes=1 --eval_epsilon=0 --eval_noop_max=0")
     assert "score 0 in 63 steps, cut off" in result.out
     assert read_csv(run / "play.csv")[0]["truncated"] == "1"

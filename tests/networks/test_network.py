@@ -1,10 +1,14 @@
 """The whole training graph against tests/numpy_reference.py."""
 
+import re
+
 import numpy as np
 import tensorflow as tf
 
+from agent.networks.network import Blueprint
 from agent.networks.noise import Noise
 from tests import numpy_reference as reference
+from tests.numpy_reference import convolve
 from tests.rig import NOISE_SEED, Rig
 
 
@@ -55,3 +59,34 @@ def test_noisy_layers_equal_dense_ones_with_the_papers_perturbed_weights():
         if name.endswith("sigma"):
             rig.assign(name, np.zeros(variable.shape))
     np.testing.assert_allclose(rig.run(q), expected(weights), atol=1e-5)
+
+
+def test_impalas_torso_is_the_papers_and_its_size_is_known_beforehand():
+    rig = Rig((9, 7, 2), network="impala", layers="5", frame_stack=2, randomise=False)
+    w, x = rig.weights(), rig.batch["states"][0] / 255
+
+    def conv(name, x):
+        return convolve(x, w[f"online/{name}/kernel"], 1, True) + w[f"online/{name}/bias"]
+
+    for stage in (1, 2, 3):
+        x = conv(f"stage{stage}", x)
+        x = np.pad(x, [(n % 2, 1) for n in x.shape[:2]] + [(0, 0)], constant_values=-np.inf)
+        x = np.lib.stride_tricks.sliding_window_view(x, (3, 3), (0, 1))[::2, ::2].max(axis=(3, 4))
+        for block in (f"stage{stage}_block1", f"stage{stage}_block2"):
+            x = x + conv(f"{block}b", conv(f"{block}a", x.clip(0)).clip(0))
+    hidden = (x.clip(0).ravel() @ w["online/dense1/kernel"] + w["online/dense1/bias"]).clip(0)
+    q = hidden @ w["online/output/kernel"] + w["online/output/bias"]
+    np.testing.assert_allclose(rig.run(rig.model.prediction.q)[0], q, atol=1e-5)
+    kernels = [x.size for n, x in w.items() if re.fullmatch("online/(stage|dense).*kernel", n)]
+    assert Blueprint.of(rig.settings).size((9, 7, 2)).weights == sum(kernels)
+
+
+def test_orthogonal_kernels_have_their_gains():
+    w = Rig(init="orthogonal", dueling=True, randomise=False).weights()
+    for name, gain in (
+        ("dense1", 2**0.5),
+        ("dense2", 2**0.5),
+        ("output", 0.01),
+        ("value_output", 1),
+    ):
+        np.testing.assert_allclose(np.linalg.svdvals(w[f"online/{name}/kernel"]), gain, rtol=1e-5)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from settings import UsageError
+from settings import UsageError, show
 from utils.run_folder.layout import user_path
 from utils.system.files import to_text
 
@@ -56,3 +56,10 @@ def _decode(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise UsageError(f"--flagfile: {path} is larger than the limit of 1 MiB")
     return to_text(data)
+
+
+def flagfile_line(flag: tuple[str, object]) -> str:
+    """As `read_flagfile` reads it back."""
+    text = show(flag[1])
+    quote = "" if re.fullmatch(r"[\w./:@+,-]*", text) else "'" if '"' in text else '"'
+    return f"--{flag[0]}={quote}{text}{quote}"

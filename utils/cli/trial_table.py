@@ -16,7 +16,7 @@ from utils.cli import console
 _PLAIN_LINE_SECONDS, _REDRAW_SECONDS = 60.0, 1.0
 _HEADINGS = ("Trial", "State", "Step", "Score")
 _UNLIMITED_WIDTH = 10_000
-_LEAST_URGENT_LAST = ("failed", "waiting", "done")
+_LEAST_URGENT_LAST = ("failed", "waiting", "stopped", "done")
 
 
 class Row(NamedTuple):

@@ -13,6 +13,29 @@ _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fro
 _NUMBER = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?) ?([km]?)", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}([, '\u00a0\u202f])\d{3}(\1\d{3})*")
 _MULTIPLES = {"": 1, "k": 1000, "m": 1_000_000}
+# What other trainers call our settings.
+_OTHER_WORDS = {
+    "steps": "total_timesteps timesteps n_timesteps num_timesteps max_steps training_steps t_max",
+    "replay_size": "buffer_size memory_size replay_capacity replay_buffer_size memory_capacity",
+    "learning_rate": "lr",
+    "discount": "gamma",
+    "env": "game env_id env_name environment environment_name game_name",
+    "run_dir": "resume load restore",
+    "num_envs": "n_envs",
+    "rollout_steps": "n_steps num_steps",
+    "rollout_epochs": "n_epochs update_epochs",
+    "target_update_freq": "target_update_interval target_network_frequency target_update_period",
+    "target_tau": "tau",
+    "train_freq": "train_frequency update_period",
+    "epsilon_final": "exploration_final_eps end_e epsilon_train",
+    "epsilon_start": "exploration_initial_eps start_e",
+    "learning_starts": "min_replay_history",
+    "entropy_weight": "ent_coef",
+    "value_weight": "vf_coef",
+    "ppo_clip": "clip_range clip_coef",
+    "algorithm": "algo",
+}
+_OURS = {word: name for name, words in _OTHER_WORDS.items() for word in words.split()}
 
 
 def respell_name(name: str) -> str:
@@ -21,6 +44,10 @@ def respell_name(name: str) -> str:
 
 
 def nearest_names(unknown: str, prefix: str = "") -> str:
+    if (ours := _OURS.get(unknown)) == "run_dir":
+        return f"the same command resumes its run, and so does {prefix}run_dir=FOLDER"
+    if ours:
+        return f"here that is {prefix}{ours}"
     nearest = [prefix + name for name in difflib.get_close_matches(unknown, SPECS, n=3)]
     return f"nearest: {', '.join(nearest)}" if nearest else "see --help"
 

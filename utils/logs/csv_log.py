@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from settings import show
 from utils.system.files import to_text
 
 _MAX_LINE = 100_000  # The csv module raises on a longer field.
@@ -20,6 +21,21 @@ def to_csv(
         writer.writeheader()
     writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
     return text.getvalue()
+
+
+def to_spreadsheet(rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> bytes:
+    """For rows that hold users' text. By default the columns are the first row's."""
+    safe = [{name: _as_text(value) for name, value in row.items()} for row in rows]
+    return to_csv(columns or list(rows[0]), safe).encode(errors="replace")
+
+
+def _as_text(value: object) -> object:
+    """A spreadsheet would run a cell that starts like a formula."""
+    if isinstance(value, bool):
+        return show(value)
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:

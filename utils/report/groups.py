@@ -1,28 +1,15 @@
 """Which runs may be pooled: those that differ in nothing but their seed."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
-from settings import SPECS, Variant, show
-from utils.report.reference_scores import human_normalized
+from settings import SPECS
 from utils.report.runs import Run
-from utils.report.statistics import interquartile_mean, iqm_interval
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-
-
-@dataclass(frozen=True)
-class Aggregate:
-    label: str
-    step: int
-    protocol: str
-    games: list[str]
-    runs: int
-    iqm: float
-    interval: tuple[float, float] | None
 
 
 def group_by(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -49,8 +36,8 @@ def seed_groups(runs: Iterable[Run], *also: Callable[[Run], Hashable]) -> list[l
 
 
 def score_groups(runs: Iterable[Run]) -> list[list[Run]]:
-    scored = (run for run in runs if run.final_score is not None)
-    return seed_groups(scored, lambda run: run.scored_step, lambda run: run.protocol)
+    scored = (run for run in runs if not math.isnan(run.final.mean))
+    return seed_groups(scored, lambda run: run.final.step, lambda run: run.final.protocol)
 
 
 def varying(runs: Sequence[Run]) -> list[str]:
@@ -59,37 +46,6 @@ def varying(runs: Sequence[Run]) -> list[str]:
 
 
 def label(run: Run, names: Sequence[str]) -> str:
-    """The preset, and where the run departs from it: in its variant, or in one of `names`."""
-    words = [run.settings.preset]
-    for name, value in run.recipe.departures.items():
-        if name in names or SPECS[name].group is Variant:
-            is_switch = SPECS[name].kind is bool
-            words.append(f"{'no' * (not value)}{name}" if is_switch else f"{name}={show(value)}")
-    return " ".join(words)
-
-
-def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
-    """Human-normalised IQM across games, for each recipe, step and protocol."""
-
-    def normalized(run: Run) -> float | None:
-        return human_normalized(run.recipe.rom, run.final_score or 0.0)
-
-    groups = [group for group in score_groups(runs) if normalized(group[0]) is not None]
-    names = varying([group[0] for group in groups])
-    results = []
-    for same in group_by(
-        groups, lambda g: (recipe(g[0]), g[0].scored_step, g[0].protocol)
-    ).values():
-        # A game counts once: its first group has every seed, and later ones hold copies.
-        by_game = group_by(same, lambda group: group[0].recipe.rom)
-        scores = [[normalized(run) or 0.0 for run in found[0]] for found in by_game.values()]
-        first = same[0][0]
-        results.append(
-            Aggregate(
-                label(first, names), first.scored_step, first.protocol, sorted(by_game),
-                runs=sum(map(len, scores)),
-                iqm=float(interquartile_mean(*scores)),
-                interval=iqm_interval(scores),
-            )
-        )  # fmt: skip
-    return sorted(results, key=lambda a: (a.games, a.protocol, a.step, -a.iqm))
+    """The algorithm and its variant, the preset, and which of `names` depart from that."""
+    changes = run.recipe.changes(names)
+    return f"{run.recipe.variant} ({', '.join([run.settings.preset, *changes])})"

@@ -14,14 +14,15 @@ from typing import Any
 import jinja2
 
 from settings import show
+from utils.logs.csv_log import to_spreadsheet
 from utils.logs.game_records import RECENT_GAMES
-from utils.report import groups, plots, tables
-from utils.report.runs import Run
+from utils.report import comparisons, groups, plots, published, tables
+from utils.report.runs import Note, Run
 from utils.system import files
 
 
-def write_report(page: Path, runs: Sequence[Run], notes: Sequence[tuple[str, str]]) -> None:
-    folder, outputs, sections, curve_rows = page.parent, {}, [], []
+def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None:
+    folder, outputs, sections, curve_rows = page.parent, dict[str, bytes](), [], []
     for env, same_env in sorted(groups.group_by(runs, lambda run: run.settings.env).items()):
         names = groups.varying(same_env)
         lines = [
@@ -29,40 +30,60 @@ def write_report(page: Path, runs: Sequence[Run], notes: Sequence[tuple[str, str
             for group in groups.seed_groups(run for run in same_env if len(run.scores))
         ]
         curve_rows += [row for line in lines for row in tables.curve_rows(env, *line)]
-        figures = []
-        for start in range(0, len(lines), plots.MAX_CURVES):
-            png = plots.learning_curves(env, lines[start : start + plots.MAX_CURVES])
-            slug = re.sub(r"[^A-Za-z0-9-]", "_", env)[:60]
-            outputs[f"curves-{slug}-{_short_hash(f'{env}{start}')}.png"] = png
-            figures.append(_inline(png))
+        theirs, unlike = _published_beside(same_env)
+        figures = _curve_figures(env, lines, theirs)
+        outputs |= figures
         sections.append({
             "env": env,
-            "figures": figures,
-            "scores": [_without(row, "env") for row in tables.score_rows(same_env)],
+            "figures": list(map(_inline, figures.values())),
+            "published": bool(theirs),
+            "unlike_published": unlike,
+            "scores": list(map(tables.for_the_page, tables.score_rows(same_env))),
             "videos": [(run, link) for run in same_env if (link := _place_video(run, folder))],
         })  # fmt: skip
 
-    aggregates = groups.aggregates(runs)
-    if aggregates:
-        outputs["iqm.png"] = plots.iqm_intervals(aggregates[: plots.MAX_CURVES])
+    aggregates, across = comparisons.aggregates(runs), {}
+    if shown := aggregates[: plots.MAX_CURVES]:
+        across = {"iqm.png": plots.iqm_intervals(shown)}
+        across["profiles.png"] = plots.performance_profiles(shown)
     sheets = {
         "runs.csv": tables.run_rows(runs),
         "scores.csv": tables.score_rows(runs),
         "curves.csv": curve_rows,
         "iqm.csv": tables.aggregate_rows(aggregates),
+        "improvement.csv": tables.improvement_rows(comparisons.improvements(runs)),
     }
-    outputs |= {name: tables.spreadsheet(rows) for name, rows in sheets.items() if rows}
+    outputs |= across | {name: to_spreadsheet(rows) for name, rows in sheets.items() if rows}
     html = _template().render(
         runs=runs,
-        notes=notes,
+        notes=groups.group_by(notes, lambda note: note.kind),
         sections=sections,
-        iqm_rows=sheets["iqm.csv"],
-        iqm_figure=aggregates and _inline(outputs["iqm.png"]),
-        sheets=[name for name in sheets if name in outputs],
+        sheets={name: rows for name, rows in sheets.items() if rows},
+        across={name: _inline(png) for name, png in across.items()},
         final_games=RECENT_GAMES,
+        credit=published.CREDIT,
     )
     for name, data in (outputs | {page.name: html.encode(errors="replace")}).items():
         files.write_atomically(folder / name, data, durable=False)
+
+
+def _published_beside(runs: Sequence[Run]) -> tuple[dict[str, dict[int, float]], str]:
+    """The published curves, or how some run's game differs from theirs."""
+    if not (curves := published.curves(runs[0].recipe.rom)):
+        return {}, ""
+    unlike = max(published.differences(vars(run.settings)) for run in runs)
+    return ({} if unlike else curves), unlike
+
+
+def _curve_figures(
+    env: str, lines: Sequence[tuple[str, Sequence[Run]]], theirs: dict[str, dict[int, float]]
+) -> dict[str, bytes]:
+    figures, slug = {}, re.sub(r"[^A-Za-z0-9-]", "_", env)[:60]
+    for start in range(0, len(lines), plots.MAX_CURVES):
+        some, name = lines[start : start + plots.MAX_CURVES], _short_hash(f"{env}{start}")
+        figures[f"curves-{slug}-{name}.png"] = plots.learning_curves(some, False, theirs)
+        figures[f"minutes-{slug}-{name}.png"] = plots.learning_curves(some, True, {})
+    return figures
 
 
 def _place_video(run: Run, folder: Path) -> str | None:
@@ -93,10 +114,6 @@ def _cell(value: Any) -> str:
     if type(value) is int:
         return f"{value:,}"
     return "" if value is None else show(value)
-
-
-def _without(row: tables.Row, column: str) -> tables.Row:
-    return {name: value for name, value in row.items() if name != column}
 
 
 def _inline(png: bytes) -> str:

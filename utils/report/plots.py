@@ -1,9 +1,10 @@
 """The report's figures, as PNG bytes."""
 
 import io
+import itertools
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,11 +15,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
+from utils.cli import console
 from utils.logs.game_records import RECENT_GAMES
-from utils.report.groups import Aggregate
+from utils.report.comparisons import Aggregate
 from utils.report.runs import Run
+from utils.report.statistics import performance_profile
 
-_POINTS = 200
+_POINTS, _WIDTH = 200, 5.4
 _COLOURS = matplotlib.color_sequences["tab10"]
 _DASHES = ("-", "--", ":", "-.")
 MAX_CURVES = len(_COLOURS) * len(_DASHES)
@@ -62,27 +65,63 @@ def _points(run: Run, by_time: bool) -> tuple[np.ndarray, np.ndarray]:
     return np.append(run.steps, max(run.step, run.steps[-1])), np.append(averages, averages[-1])
 
 
-def learning_curves(title: str, groups: Sequence[tuple[str, Sequence[Run]]]) -> bytes:
-    labels = [textwrap.fill(f"{label} (n={len(runs)})", 60) for label, runs in groups]
-    legend_inches = 0.1 + 0.22 * sum(1 + text.count("\n") for text in labels[::2])
-    height = 3.9 + legend_inches
-    figure = Figure(figsize=(11, height))
-    margins = {"left": 0.07, "right": 0.98, "wspace": 0.06}
-    margins |= {"top": 1 - 0.4 / height, "bottom": (legend_inches + 0.6) / height}
-    by_steps, by_time = figure.subplots(1, 2, sharey=True, gridspec_kw=margins)
-    for axes in (by_steps, by_time):
-        for index, (_, runs) in enumerate(groups):
-            draw_curve(axes, curve(runs, by_time=axes is by_time), _style(index))
-        axes.grid(alpha=0.3)
-        axes.set_xlim(left=0)
-    by_steps.set(xlabel="agent steps", ylabel=f"training score, last {RECENT_GAMES} games")
-    by_steps.xaxis.set_major_formatter(EngFormatter(sep=""))
-    by_time.set(xlabel="minutes of training")
-    figure.suptitle(_literal(title))
-    texts = list(map(_literal, labels))
-    keys = [Line2D([], [], **_style(index)) for index in range(len(groups))]
-    figure.legend(keys, texts, loc="lower center", ncols=2, frameon=False)
+def learning_curves(
+    groups: Sequence[tuple[str, Sequence[Run]]],
+    by_time: bool,
+    published: Mapping[str, Mapping[int, float]],
+) -> bytes:
+    """The `published` curves go on to their first point past the longest run."""
+    labels = [f"{label}, {console.count(len(runs), 'seed')}" for label, runs in groups]
+    styles = [_style(index) for index in range(len(groups))]
+    figure, axes = _panel(len(groups) + len(published), labels)
+    for style, (_, runs) in zip(styles, groups, strict=True):
+        draw_curve(axes, curve(runs, by_time), style)
+    longest = max(run.step for _, runs in groups for run in runs)
+    for (agent, points), marker in zip(published.items(), itertools.cycle("os^vDx")):
+        steps = list(points)[: np.searchsorted(list(points), longest) + 1]
+        labels.append(f"Dopamine's {agent}")
+        styles.append({"color": "0.45", "marker": marker, "ms": 4, "linewidth": 0.7})
+        axes.plot(steps, [points[step] for step in steps], **styles[-1])
+    axes.set_xlim(left=0)
+    axes.set_ylabel(f"training score, last {RECENT_GAMES} games")
+    axes.set_xlabel("minutes of training" if by_time else "agent steps")
+    if not by_time:
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    return _with_legend(figure, labels, styles)
+
+
+def performance_profiles(aggregates: Sequence[Aggregate]) -> bytes:
+    labels = [f"{row}. {item.label}" for row, item in enumerate(aggregates, start=1)]
+    styles = [_style(index) for index in range(len(aggregates))]
+    figure, axes = _panel(len(labels), labels)
+    scores = np.concatenate([seeds for item in aggregates for seeds in item.scores])
+    levels = np.linspace(min(0, scores.min()) - 0.02, np.clip(scores.max() * 1.05, 1, 8), 400)
+    for item, style in zip(aggregates, styles, strict=True):
+        axes.plot(levels, performance_profile(item.scores, levels), **style)
+    axes.set(xlabel="human-normalised score", ylabel="share of runs above it", ylim=(-0.02, 1.02))
+    return _with_legend(figure, labels, styles)
+
+
+def _panel(legend_entries: int, labels: Sequence[str]) -> tuple[Figure, Axes]:
+    """Narrow enough to be read on a phone, with room for a legend below."""
+    lines = legend_entries + sum(_wrapped(label).count("\n") for label in labels)
+    legend = 0.15 + 0.2 * lines
+    height = 3.6 + legend
+    margins = {"left": 0.15, "right": 0.97, "top": 1 - 0.1 / height}
+    figure = Figure(figsize=(_WIDTH, height))
+    axes = figure.subplots(gridspec_kw=margins | {"bottom": (legend + 0.5) / height})
+    axes.grid(alpha=0.3)
+    return figure, axes
+
+
+def _with_legend(figure: Figure, labels: Sequence[str], styles: Sequence[dict[str, Any]]) -> bytes:
+    keys, texts = [Line2D([], [], **style) for style in styles], list(map(_wrapped, labels))
+    figure.legend(keys, texts, loc="lower left", frameon=False, fontsize=9)
     return _png(figure)
+
+
+def _wrapped(label: str) -> str:
+    return _literal(textwrap.fill(label, 62, max_lines=4))
 
 
 def draw_curve(axes: Axes, line: Curve, style: dict[str, Any]) -> None:
@@ -100,17 +139,17 @@ def _style(index: int) -> dict[str, Any]:
 
 
 def iqm_intervals(aggregates: Sequence[Aggregate]) -> bytes:
-    figure = Figure(figsize=(11, 1.1 + 0.42 * len(aggregates)), layout="constrained")
+    figure = Figure(figsize=(_WIDTH, 1.1 + 0.42 * len(aggregates)), layout="constrained")
     axes = figure.subplots()
     labels = []
     for row, item in enumerate(aggregates):
         axes.plot(item.iqm, row, "o", color=_COLOURS[0])
         if item.interval:
             axes.plot(item.interval, [row, row], color=_COLOURS[0], linewidth=8, alpha=0.35)
-        label = textwrap.shorten(item.label, 60, placeholder=" ...")
+        label = textwrap.shorten(item.label, 30, placeholder=" ...")
         labels.append(f"{row + 1}. {_literal(label)}\nstep {item.step:,}, games: {len(item.games)}")
     axes.set_yticks(range(len(labels)), labels, fontsize=9)
-    axes.set(xlabel="interquartile mean of human-normalised score", ylim=(len(labels) - 0.5, -0.5))
+    axes.set(xlabel="interquartile mean", ylim=(len(labels) - 0.5, -0.5))
     axes.grid(alpha=0.3, axis="x")
     return _png(figure)
 

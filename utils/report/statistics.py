@@ -1,6 +1,6 @@
 """Intervals and aggregates for scores."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,10 +25,38 @@ def interquartile_mean(*scores_by_game: Any, axis: int = -1) -> Any:
 
 
 def iqm_interval(scores_by_game: Sequence[Sequence[float]]) -> tuple[float, float] | None:
+    return _bootstrap_interval(scores_by_game, interquartile_mean)
+
+
+def performance_profile(scores_by_game: Sequence[Sequence[float]], levels: np.ndarray) -> Any:
+    """The share of runs that score above each level. Every game weighs the same."""
+    return np.mean([np.greater.outer(x, levels).mean(axis=0) for x in scores_by_game], axis=0)
+
+
+def probability_of_improvement(*scores_by_game: Any, axis: int = -1) -> Any:
+    """That a run of one recipe beats a run of another on a random game; a tie counts half.
+
+    The arguments are the first one's scores in each game, and then the other's."""
+    half, chances = len(scores_by_game) // 2, []
+    for x, y in zip(scores_by_game[:half], scores_by_game[half:], strict=True):
+        x, y = (np.moveaxis(np.asarray(scores), axis, -1) for scores in (x, y))
+        chances.append((np.sign(x[..., :, None] - y[..., None, :]).mean(axis=(-2, -1)) + 1) / 2)
+    return np.mean(chances, axis=0)
+
+
+def improvement_interval(
+    one: Sequence[Sequence[float]], other: Sequence[Sequence[float]]
+) -> tuple[float, float] | None:
+    return _bootstrap_interval([*one, *other], probability_of_improvement)
+
+
+def _bootstrap_interval(
+    samples: Sequence[Sequence[float]], statistic: Callable[..., Any]
+) -> tuple[float, float] | None:
     """A 95% percentile interval, from resampling within each game. It needs two seeds of each."""
-    if min(map(len, scores_by_game)) < 2:
+    if min(map(len, samples)) < 2:
         return None
     low, high = scipy.stats.bootstrap(
-        scores_by_game, interquartile_mean, n_resamples=_BOOTSTRAP_DRAWS, method="percentile", rng=0
+        samples, statistic, n_resamples=_BOOTSTRAP_DRAWS, batch=500, method="percentile", rng=0
     ).confidence_interval
     return float(low), float(high)

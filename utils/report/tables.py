@@ -1,11 +1,11 @@
 """The report's tables, as rows for the page and for CSV."""
 
+import math
 import statistics
 from collections.abc import Sequence
 
-from settings import show
-from utils.logs.csv_log import to_csv
 from utils.report import groups, plots
+from utils.report.comparisons import Aggregate, Improvement
 from utils.report.runs import Run
 from utils.report.statistics import mean_interval
 
@@ -17,8 +17,13 @@ def run_rows(runs: Sequence[Run]) -> list[Row]:
     return [
         {"run": run.name, "env": run.settings.env, "seed": run.settings.seed}
         | {name: getattr(run.settings, name) for name in names}
-        | {"state": run.state, "step": run.step, "score": run.final_score}
-        | {"scored_at_step": run.scored_step, "protocol": run.protocol}
+        | {
+            "state": run.state,
+            "step": run.step,
+            "score": None if math.isnan(run.final.mean) else run.final.mean,
+        }
+        | {"scored_at_step": run.final.step, "protocol": run.final.protocol}
+        | {"agent": groups.label(run, names), "games_cut_off": run.final.cut_off}
         for run in runs
     ]
 
@@ -27,29 +32,49 @@ def score_rows(runs: Sequence[Run]) -> list[Row]:
     """One row for each set of seeds, best first, with only the settings that differ."""
     names, rows = groups.varying(runs), []
     for group in groups.score_groups(runs):
-        first, scores = group[0], [run.final_score or 0.0 for run in group]
+        first, scores = group[0], [run.final.mean for run in group]
         low, high = mean_interval(scores) or (None, None)
         row: Row = {"env": first.settings.env}
         row |= {name: getattr(first.settings, name) for name in names}
-        row |= {"step": first.scored_step, "seeds": " ".join(str(r.settings.seed) for r in group)}
+        row |= {"step": first.final.step, "seeds": " ".join(str(r.settings.seed) for r in group)}
         row |= {
             "mean": statistics.fmean(scores),
             "low": low,
             "high": high,
-            "protocol": first.protocol,
+            "protocol": first.final.protocol,
+            "agent": groups.label(first, names),
+            "runs": len(group),
+            "games_cut_off": sum(run.final.cut_off for run in group),
         }
-        rows.append(((first.settings.env, first.protocol, -statistics.fmean(scores)), row))
+        rows.append(((first.settings.env, first.final.protocol, -statistics.fmean(scores)), row))
     return [row for _, row in sorted(rows, key=lambda pair: pair[0])]
 
 
-def aggregate_rows(aggregates: Sequence[groups.Aggregate]) -> list[Row]:
+def aggregate_rows(aggregates: Sequence[Aggregate]) -> list[Row]:
     return [
         {"row": index, "variant": item.label, "step": item.step, "games": " ".join(item.games)}
-        | {"runs": item.runs, "iqm": item.iqm}
+        | {"runs": sum(map(len, item.scores)), "iqm": item.iqm}
         | dict(zip(("low", "high"), item.interval or (None, None), strict=True))
         | {"protocol": item.protocol}
         for index, item in enumerate(aggregates, start=1)
     ]
+
+
+def improvement_rows(improvements: Sequence[Improvement]) -> list[Row]:
+    return [
+        {"agent": item.better, "beats": item.worse, "probability": item.probability}
+        | dict(zip(("low", "high"), item.interval or (None, None), strict=True))
+        | {"step": item.step, "envs": item.games}
+        for item in improvements
+    ]
+
+
+def for_the_page(row: Row) -> Row:
+    """A score row, led by the agent's name, which stands for its columns of settings."""
+    seeds = f"{row['runs']} (seed{'s' * (row['runs'] != 1)} {str(row['seeds']).replace(' ', ', ')})"
+    cut_off = f"; {row['games_cut_off']} games were cut off" * bool(row["games_cut_off"])
+    kept = {name: row[name] for name in ("agent", "mean", "low", "high", "step")}
+    return kept | {"runs": seeds, "protocol": f"{row['protocol']}{cut_off}"}
 
 
 def curve_rows(env: str, label: str, runs: Sequence[Run]) -> list[Row]:
@@ -60,17 +85,3 @@ def curve_rows(env: str, label: str, runs: Sequence[Run]) -> list[Row]:
         {"env": env, "variant": label} | dict(zip(names, map(float, point), strict=True))
         for point in columns
     ]
-
-
-def spreadsheet(rows: Sequence[Row]) -> bytes:
-    safe = [{name: _as_text(value) for name, value in row.items()} for row in rows]
-    return to_csv(list(rows[0]), safe).encode(errors="replace")
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet would run a cell that starts like a formula."""
-    if isinstance(value, bool):
-        return show(value)
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import time
 from collections.abc import Iterator
 
 import filelock
@@ -11,7 +12,7 @@ from settings import UsageError
 from utils.cli import console
 from utils.run_folder.layout import RunFolder
 
-_LEASE_SECONDS = 20.0
+_LEASE_SECONDS, _SILENT_SECONDS = 20.0, 300.0
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
@@ -37,10 +38,23 @@ def locked(folder: RunFolder) -> Iterator[None]:
         lock.release()
 
 
+def is_held(folder: RunFolder, last_seen: float) -> bool:
+    """Whether a trainer is alive. Where the lock cannot be tried, recent news of one counts."""
+    if not folder.lock_file.exists() and not folder.lease_file.exists():
+        return False
+    try:
+        with filelock.FileLock(folder.lock_file, fallback_to_soft=False, blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+    except OSError:
+        return time.time() - last_seen < _SILENT_SECONDS
+
+
 def _acquire(folder: RunFolder) -> filelock.BaseFileLock:
     lock: filelock.BaseFileLock = filelock.FileLock(folder.lock_file, fallback_to_soft=False)
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(timeout=0.3)  # `is_held` takes it for a moment.
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise

@@ -14,7 +14,7 @@ from typing import Any
 from settings import LEARNING_NAMES, Settings, UsageError
 from utils.run_folder import format_1
 from utils.run_folder.layout import RunFolder
-from utils.system import files
+from utils.system import files, provenance
 
 FORMAT_VERSION = 1
 _OWN_COPY = "settings.saved"
@@ -41,6 +41,8 @@ class RunRecord:
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     created: float = field(default_factory=time.time)
     versions: dict[str, str] = field(default_factory=library_versions)
+    # The code, command and machine that trained it: a new entry whenever one of them changes.
+    provenance: list[Any] = field(default_factory=list)
 
     def write(self, folder: RunFolder) -> None:
         about: dict[str, Any] = {
@@ -48,10 +50,15 @@ class RunRecord:
             "created": self.created,
             "named_by": self.named_by,
         }
-        about["made_with"] = self.made_with
+        about |= {"made_with": self.made_with, "provenance": self.provenance}
         header = {"format_version": FORMAT_VERSION, "versions": self.versions, "run": about}
         files.write_json(folder.settings_file, header | dataclasses.asdict(self.settings))
         files.write_json(folder.records / _OWN_COPY, dataclasses.asdict(self.settings))
+
+    def trained_by(self, command_line: str, device: str) -> "RunRecord":
+        entry = provenance.describe(command_line, device)
+        is_news = self.provenance[-1:] != [entry]
+        return dataclasses.replace(self, provenance=self.provenance + [entry] * is_news)
 
     @classmethod
     def read(cls, folder: RunFolder) -> "RunRecord":
@@ -72,13 +79,13 @@ class RunRecord:
                 raise UsageError(
                     f"{'id' if version == FORMAT_VERSION else 'format_version'} is wrong"
                 )
-            if unknown := values.keys() - {f.name for f in dataclasses.fields(Settings)}:
+            if unknown := values.keys() - Settings.__dataclass_fields__.keys():
                 raise UsageError(f"unknown setting {min(unknown)!r}, perhaps of a newer qarcade")
             _check_not_edited(values, folder)
             made_with = _take(about, "made_with", dict) if "made_with" in about else {}
-            return cls(
-                Settings(**values), about.get("named_by"), made_with, run_id, created, versions
-            )
+            trained = _take(about, "provenance", list) if "provenance" in about else []
+            settings, named_by = Settings(**values), about.get("named_by")
+            return cls(settings, named_by, made_with, run_id, created, versions, trained)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
 
@@ -95,6 +102,8 @@ def _check_not_edited(values: dict[str, Any], folder: RunFolder) -> None:
         written = files.read_json(folder.records / _OWN_COPY)
     except (FileNotFoundError, UsageError):
         written = {}
+    if written and values == written:
+        return
     for name in written or format_1.SETTING_NAMES:
         was = f'; put back "{name}": {json.dumps(written[name])}' if written else ""
         if name not in values:

@@ -26,6 +26,10 @@ def run_folders(root: Path, depth: int = _MAX_DEPTH) -> Iterator[RunFolder]:
         console.warn(f"skipped {root}: it may not be read")
 
 
+def name_within(root: Path, folder: RunFolder) -> str:
+    return folder.root.relative_to(root).as_posix() if folder.root != root else root.name
+
+
 def latest_run(
     roots: list[Path], matches: Callable[[str, Settings], bool], check: Callable[[RunFolder], None]
 ) -> RunFolder:

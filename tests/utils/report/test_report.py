@@ -1,4 +1,3 @@
-import dataclasses
 import shutil
 import subprocess
 import sys
@@ -7,8 +6,9 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from agent.runs.reporting import explain
-from tests.helpers import PONG, ROOT, read_csv, resolve
+from agent.envs import ids
+from agent.runs.recipes import explain
+from tests.helpers import PONG, ROOT, read_csv, read_json, resolve
 from utils.report import plots
 from utils.report.runs import read_runs
 from utils.run_folder import run_record
@@ -21,7 +21,8 @@ def fake_run(
     root, name, score, env="ALE/Pong-v5", epsilon=0.01, state="finished", step=300, **flags
 ):
     folder = RunFolder(root / name)
-    RunRecord(dataclasses.replace(resolve({"preset": "tiny"} | flags), env=env)).write(folder)
+    rules = dict(env=env, sticky=ids.parse(env).sticky, frame_skip=ids.parse(env).frame_skip)
+    RunRecord(resolve({"preset": "tiny"} | rules | flags)).write(folder)
     run_record.write_status(folder, state, step)
     rows = "".join(f"{t},{score * t / 300},{t / 10}\n" for t in range(100, step + 1, 100))
     folder.log_file.write_text(f"step,score,seconds\n{rows}")
@@ -40,7 +41,16 @@ def test_only_runs_that_differ_in_nothing_but_their_seed_are_pooled(cli):
     fake_run(cli.data_dir, "the copy of plain0", 1)
     cli.ok("--mode=report")
     rows = read_csv(cli.data_dir / "report/scores.csv")
-    assert list(rows[0]) == ["env", "double", "step", "seeds", "mean", "low", "high", "protocol"]
+    assert list(rows[0])[:8] == [
+        "env",
+        "double",
+        "step",
+        "seeds",
+        "mean",
+        "low",
+        "high",
+        "protocol",
+    ]
     means = {row["mean"]: row["seeds"] for row in rows}
     assert means == {"3": "0 1 2", "10": "0", "11": "3", "12": "4", "1": "0"}
     (pooled,) = [row for row in rows if row["low"]]
@@ -58,10 +68,10 @@ def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cl
     cli.ok("--mode=report")
     rows = read_csv(cli.data_dir / "report/iqm.csv")
     assert {row["variant"]: row["runs"] for row in rows} == {
-        "tiny": "2",
-        "tiny algorithm=pqn": "1",
-        "tiny algorithm=pqn q_lambda=0.5": "1",
-        "tiny noisy": "1",
+        "DQN (tiny)": "2",
+        "PQN (tiny)": "1",
+        "PQN (tiny, q_lambda=0.5)": "1",
+        "DQN noisy (tiny)": "1",
     }
 
 
@@ -85,7 +95,7 @@ def test_the_interquartile_mean_across_games_on_paper(cli):
     (row,) = read_csv(cli.data_dir / "report/iqm.csv")
     assert (row["games"], row["runs"]) == ("breakout pong", "4")
     assert [float(row[name]) for name in ("low", "iqm", "high")] == pytest.approx([0.5, 0.7, 4.7])
-    assert len(list((cli.data_dir / "report").glob("*.png"))) == 4
+    assert len(list((cli.data_dir / "report").glob("*.png"))) == 8
 
 
 def test_a_band_spans_the_seeds_and_no_run_is_extended(tmp_path):
@@ -128,7 +138,7 @@ def test_live_and_broken_runs_are_named_and_names_stay_text(cli):
     cli.ok("--mode=report")
     page = (cli.data_dir / "report/index.html").read_text()
     for note in (
-        "live</code>: running",
+        "live</code>: died",
         "live</code>: 1 rows",
         "bad settings</code>: left out",
         "bad evaluation</code>: evaluation.json",
@@ -167,6 +177,67 @@ def test_a_moved_report_opens_offline_and_its_video_plays(cli, tmp_path):
         page.evaluate("document.querySelector('video').play()")
         page.wait_for_function("document.querySelector('video').currentTime > 0.5")
         assert page.evaluate("document.querySelector('video').videoHeight") == 840
-        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1100] * 2
+        assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [540] * 2
+        page.set_viewport_size({"width": 360, "height": 700})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert name in page.inner_text("figcaption")
         assert all(url.startswith(("file:", "data:")) for url in requests)
+
+
+def page_of(cli):
+    cli.ok("--mode=report")
+    return (cli.data_dir / "report/index.html").read_text()
+
+
+def test_published_curves_are_drawn_only_under_their_rules(cli):
+    fake_run(cli.data_dir, "sticky", 1)
+    assert "Grey: google/dopamine" in page_of(cli)
+    fake_run(cli.data_dir, "not", 1, sticky=0.0)
+    assert "not drawn, as sticky is 0 here and 0.25 there" in page_of(cli)
+
+
+def test_a_finished_run_is_never_called_broken_and_its_seed_is_no_count(cli):
+    fake_run(cli.data_dir, "short", 1).log_file.write_text("step,score,seconds\n")
+    page = page_of(cli)
+    assert "Broken" not in page and "not finished" not in page and "1 (seed 0)" in page
+
+
+def test_games_cut_short_get_no_human_normalised_score(cli):
+    run = cli.train(PONG, "--steps=20 --max_frames=108000")
+    short = cli.ok("--mode=evaluate --episodes=2 --eval_max_frames=40").out
+    assert "Human-normalised: withheld, as 2 of its games were cut short at 40 frames" in short
+    assert read_json(run / "evaluation.json")["human_normalized"] is None
+    assert "not compared" in short and "(cut short)" in cli.ok("--mode=list").out
+    page = page_of(cli)
+    assert "Across games" not in page and "2 games were cut off" in page
+    whole = cli.ok("--mode=evaluate --episodes=1").out
+    assert "Published at 250,000 steps: C51 -20." in whole and "Across games" in page_of(cli)
+
+
+@pytest.mark.parametrize(
+    ("played", "trained", "shown"),
+    [([10], [5, 200], 200), ([300], [200], 300), ([], [5], None)],
+)
+def test_the_video_is_the_newest_agents_and_never_an_untrained_ones(
+    tmp_path, played, trained, shown
+):
+    run = fake_run(tmp_path, "a", 1)
+    for folder, steps in ((run.playing_videos, played), (run.training_videos, trained)):
+        for step in steps:
+            files.write_atomically(folder / f"step-{step:09d}-score-1.mp4", b"")
+    video = read_runs(tmp_path, explain)[0][0].video
+    assert (video and int(video.name.split("-")[1])) == shown
+
+
+def test_the_probability_of_improvement_on_paper(cli):
+    scores = {"ALE/Pong-v5": ([1, 4], [2, 4]), "CartPole-v1": ([10, 20], [30, 40])}
+    for env, by_variant in scores.items():
+        for double, seeds in enumerate(by_variant):
+            for seed, score in enumerate(seeds):
+                name = f"{env}/{double}{seed}"
+                fake_run(cli.data_dir, name, score, env, seed=seed, double=bool(double))
+    fake_run(cli.data_dir, "longer", 99, step=900, per=True)
+    cli.ok("--mode=report")
+    (row,) = read_csv(cli.data_dir / "report/improvement.csv")
+    assert (row["agent"], row["beats"], row["envs"]) == ("DQN double (tiny)", "DQN (tiny)", "2")
+    assert [float(row[x]) for x in ("low", "probability", "high")] == [0.5, (2.5 / 4 + 1) / 2, 1]

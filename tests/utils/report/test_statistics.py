@@ -1,11 +1,18 @@
 import csv
+import json
 
 import numpy as np
 import pytest
 
+from benchmarks.published_scores import derive
 from tests.helpers import ROOT
-from utils.report import reference_scores
-from utils.report.statistics import interquartile_mean, iqm_interval, mean_interval
+from utils.report import published, reference_scores
+from utils.report.statistics import (
+    interquartile_mean,
+    iqm_interval,
+    mean_interval,
+    performance_profile,
+)
 
 REFERENCE = ROOT.parent / "shared/data/atari57_random_human.csv"
 
@@ -44,3 +51,18 @@ def test_all_57_games_go_by_their_rom_names():
 
     names = list(reference_scores.RANDOM_AND_HUMAN)
     assert len(names) == 57 and [ids.parse(name).rom for name in names] == names
+
+
+def test_a_performance_profile_weighs_games_equally():
+    shares = performance_profile([[0.1, 0.5, 0.9, 2.0], [0.6]], np.array([0, 0.5, 0.7, 2]))
+    assert shares.tolist() == [1, (0.5 + 1) / 2, 0.25, 0]
+
+
+def test_published_scores_are_means_over_runs_at_the_end_of_an_iteration(tmp_path):
+    rows = [
+        {"Agent": "Quantile (JAX)", "Iteration": i, "Value": x} for i, x in ((0, 1), (0, 2), (3, 7))
+    ]
+    (tmp_path / "pong.json").write_text(json.dumps(rows))
+    assert json.loads(derive(tmp_path))["games"]["pong"]["QR-DQN"][:3] == [1.5, None, 7]
+    # As benchmarks/reproduce.py has them from the same source.
+    assert published.nearest("breakout", 900_000)[1]["DQN (Adam)"] == 18.9

@@ -1,0 +1,47 @@
+"""From --search flags to the distributions that Optuna draws from."""
+
+import math
+import re
+from typing import Any
+
+import optuna
+
+from agent.sweep.grid import parse_values, split_line
+from settings import LEARNING_NAMES, SPECS, UsageError
+from utils.cli.values import parse_value
+
+Space = dict[str, optuna.distributions.BaseDistribution]
+_RANGE = re.compile(r"(?P<low>.+?)\s*\.\.\s*(?P<high>[^:]+)(?::\s*(?P<scale>.*))?")
+
+
+def parse_space(text: str) -> Space:
+    """Each line is NAME=LOW..HIGH, NAME=LOW..HIGH:log or NAME=VALUE,VALUE."""
+    space: Space = {}
+    for line in text.split("\n"):
+        name, listed = split_line("search", line)
+        if name not in LEARNING_NAMES or name in ("env", "seed"):
+            raise UsageError(f"--search: {name} is not a setting of how an agent learns")
+        match = _RANGE.fullmatch(listed.strip()) if SPECS[name].kind in (int, float) else None
+        if not match:
+            choices = tuple(dict.fromkeys(parse_values("search", name, listed)))
+            space[name] = optuna.distributions.CategoricalDistribution(choices)
+            continue
+        low, high = (parse_value(name, match[end]) for end in ("low", "high"))
+        if (scale := (match["scale"] or "").strip().lower()) not in ("", "log"):
+            raise UsageError(f"--search={name}: a range may end in :log, not :{scale[:20]}")
+        if None in (low, high) or low >= high or (scale and low <= 0):
+            raise UsageError(f"--search={name}: a range must rise, and with :log stay above 0")
+        kinds = optuna.distributions
+        kind = kinds.IntDistribution if SPECS[name].kind is int else kinds.FloatDistribution
+        space[name] = kind(low, high, log=bool(scale))
+    return space
+
+
+def as_flags(drawn: dict[str, Any], space: Space) -> dict[str, Any]:
+    """A draw from a range is rounded, to keep runs' names short."""
+    flags = {name: drawn[name] for name in space}
+    for name, kind in space.items():
+        if isinstance(kind, optuna.distributions.FloatDistribution):
+            digits = 3 + max(0, round(math.log10(abs(flags[name]) / (kind.high - kind.low) or 1)))
+            flags[name] = min(max(float(f"{flags[name]:.{digits}g}"), kind.low), kind.high)
+    return flags

@@ -1,0 +1,41 @@
+"""A2C, PPO, --recurrent and --successor_bonus on small tasks: python -m benchmarks.actor_critics
+
+Each run has the classic preset and the flags below. Its last weights play 100 greedy games. The
+same command continues after a stop.
+"""
+
+import contextlib
+import io
+import tempfile
+from typing import Any
+
+import qarcade
+from benchmarks.common import record_by_seed
+
+_CUE = dict(env="benchmarks.small_envs:Cue-v0", steps=30_000)
+_ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=100_000)
+ON_THREE_SEEDS: dict[str, dict[str, Any]] = {
+    "cartpole a2c": dict(env="CartPole-v1", algorithm="a2c"),
+    "cartpole ppo": dict(env="CartPole-v1", algorithm="ppo"),
+    "cue ppo": _CUE | dict(algorithm="ppo"),
+    "cue ppo recurrent": _CUE | dict(algorithm="ppo", recurrent=True),
+}
+ON_FIVE_SEEDS: dict[str, dict[str, Any]] = {
+    "rooms dqn": _ROOMS,
+    "rooms dqn bonus": _ROOMS | dict(successor_bonus=1.0),
+}
+
+
+def trial(case: str, seed: int) -> dict[str, Any]:
+    flags = (ON_THREE_SEEDS | ON_FIVE_SEEDS)[case]
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        run = qarcade.train(run_dir=folder, seed=seed, video_freq=0, eval_freq=0, **flags)
+        games = qarcade.curves(run)["games"]
+        mean = qarcade.evaluate(run, episodes=100, eval_seed=1000)["mean"]
+    rewarded = [step for step, score in zip(games["step"], games["score"], strict=True) if score]
+    return {"mean": mean, "first_reward_at": min(rewarded, default=None)}
+
+
+if __name__ == "__main__":
+    record_by_seed("actor-critics", trial, ON_THREE_SEEDS, (11, 12, 13))
+    record_by_seed("actor-critics", trial, ON_FIVE_SEEDS, (11, 12, 13, 14, 15))

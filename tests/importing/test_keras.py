@@ -1,0 +1,149 @@
+"""Keras files, against Keras itself and against Theano's convolution as SciPy computes it."""
+
+import json
+
+import h5py
+import keras
+import numpy as np
+import pytest
+import scipy
+
+import qarcade
+from tests.importing.test_import import LEGACY, RNG, STATES, imported
+
+
+def write(path, layers, **attributes):
+    """As Keras 1 lays out a file of weights."""
+    with h5py.File(path, "w") as file:
+        file.attrs.update(attributes, layer_names=np.array(list(layers), "S"))
+        for name, arrays in layers.items():
+            group, names = file.create_group(name), [f"{name}_W", f"{name}_b"][: len(arrays)]
+            group.attrs["weight_names"] = np.array(names, "S")
+            group.update(dict(zip(names, arrays, strict=True)))
+    return path
+
+
+def drawn(*shape, bias=-1):
+    return [RNG.normal(0, 0.1, shape).astype("f"), RNG.normal(0, 0.1, shape[bias]).astype("f")]
+
+
+def theano(layers, x):
+    """`x` has its channels first. The strides are 4 and 2."""
+    strides = iter((4, 2))
+    for kernel, bias in layers:
+        if kernel.ndim == 2:
+            y = x.ravel() @ kernel + bias
+        else:
+            step, convolve = next(strides), scipy.signal.convolve2d
+            maps = [
+                sum(convolve(*pair, "valid") for pair in zip(x, k, strict=True)) for k in kernel
+            ]
+            y = np.array(maps)[:, ::step, ::step] + bias[:, None, None]
+        x = y.clip(0)
+    return y
+
+
+def test_keras_1_weights_in_theanos_order(cli, tmp_path):
+    layers = {
+        "convolution2d_1": drawn(3, 4, 8, 8, bias=0), "convolution2d_2": drawn(2, 3, 4, 4, bias=0),
+        "dense_1": drawn(162, 6), "dense_2": drawn(6, 4),
+    }  # fmt: skip
+    run, _ = imported(cli, write(tmp_path / "old é.h5", layers | {"flatten_1": []}))
+    expected = [theano(layers.values(), x.transpose(2, 0, 1) / 255) for x in STATES]
+    np.testing.assert_allclose(qarcade.load_policy(run).q_values(STATES), expected, atol=1e-4)
+
+
+def test_a_model_file_gives_strides_and_activations_and_its_lambda_is_never_run(cli, tmp_path):
+    x = frames = keras.Input((84, 84, 4))
+    for layer in (
+        keras.layers.Lambda(lambda x: x / 255, name="scale"),
+        keras.layers.Conv2D(3, 8, strides=6, padding="same", activation="elu"),
+        keras.layers.Conv2D(2, 3, strides=3), keras.layers.Activation("tanh"),
+        keras.layers.Flatten(), keras.layers.Dropout(0.5), keras.layers.Dense(6), keras.layers.ReLU(),
+    ):  # fmt: skip
+        x = layer(x)
+    model = keras.Model(frames, [keras.layers.Dense(4, "softmax")(x), keras.layers.Dense(1)(x)])
+    model.save(path := tmp_path / "model.h5")
+    with h5py.File(path, "r+") as file:
+        config = json.loads(file.attrs["model_config"])
+        config["config"]["layers"][1]["config"]["function"] = "raise SystemExit"
+        file.attrs["model_config"] = json.dumps(config)
+    run, result = imported(cli, path)
+    policy, (chances, values) = qarcade.load_policy(run), model(np.float32(STATES))
+    np.testing.assert_allclose(policy.probabilities(STATES), chances, atol=1e-4)
+    np.testing.assert_allclose(policy.value(STATES), values[:, 0], atol=1e-4)
+    assert "the code of scale is not run" in result.err
+
+
+def test_keras_rls_dueling_layer_and_window(cli, tmp_path):
+    (w1, b1), (w2, b2), (w3, b3) = arrays = drawn(8, 5), drawn(5, 2), drawn(2, 3)
+    layers = {f"dense_{i}": pair for i, pair in enumerate(arrays, start=1)}
+    path = write(tmp_path / "dqn.h5f", layers, keras_version="2.2.3", backend="tensorflow")
+    flags = f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={tmp_path}/run"
+    assert "add --dueling" in cli.refused(flags)
+    cli.ok(flags, "--dueling")
+    window = RNG.normal(size=8)
+    value, *advantages = ((window @ w1 + b1).clip(0) @ w2 + b2) @ w3 + b3
+    q = qarcade.load_policy(tmp_path / "run").q_values(window)
+    np.testing.assert_allclose(q, value + advantages - np.mean(advantages), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("cut", "damaged"),
+        ("link", "holds a link"),
+        ("pool", "max_pooling2d_1"),
+        ("other", "not a file of Keras"),
+    ],
+)
+def test_a_file_that_cannot_be_imported_is_named(cli, tmp_path, fault, cause):
+    layers = {"dense_1": drawn(4, 5), "dense_2": drawn(5, 2)}
+    path = write(
+        tmp_path / "model.h5", layers | ({"max_pooling2d_1": []} if fault == "pool" else {})
+    )
+    with h5py.File(path, "r+") as file:
+        if fault == "link":
+            file["more"] = h5py.ExternalLink(str(write(tmp_path / "other.h5", layers)), "/")
+        elif fault == "other":
+            del file.attrs["layer_names"]
+    if fault == "cut":
+        path.write_bytes(path.read_bytes()[:2000])
+    flags = f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={tmp_path}/run"
+    assert cause in cli.refused(flags) and not (tmp_path / "run").exists()
+
+
+real = pytest.mark.skipif(not LEGACY.exists(), reason="the real agents are not at hand")
+
+
+@real
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["keras_q", "keras_a3c", "keras_actor"])
+def test_real_breakout_agents_match_an_independent_reader(cli, name):
+    policy = qarcade.load_policy(imported(cli, LEGACY / name)[0])
+    env = policy.make_env()
+    env.reset(seed=0)
+    state = [env.step(1)[0] for _ in range(20)][-1]
+    with h5py.File(next((LEGACY / name).iterdir())) as file:
+        groups = [file[layer] for layer in file.attrs["layer_names"] if layer != b"value"]
+        layers = [[np.array(g[n]) for n in g.attrs["weight_names"]] for g in groups if len(g)]
+    if name == "keras_actor":
+        make = keras.layers
+        model = keras.Sequential([
+            keras.Input((84, 84, 4)), make.Conv2D(16, 8, 4, activation="relu"),
+            make.Conv2D(32, 4, 2, activation="relu"), make.Flatten(), make.Dense(256, "relu"),
+            make.Dense(3),
+        ])  # fmt: skip
+        model.set_weights([array for pair in layers for array in pair])
+        expected = model(state[None, ..., ::-1] / 255)[0]
+    else:
+        expected = theano(layers, state.transpose(2, 0, 1) / 255)
+    np.testing.assert_allclose(policy.q_values(state), expected, atol=1e-4, rtol=1e-5)
+
+
+@real
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "least"), [("keras_rl", 500), ("mlp", 100)])
+def test_real_cartpole_agents_balance_the_pole(cli, name, least):
+    run, _ = imported(cli, LEGACY / name, "--env=CartPole-v1")
+    assert qarcade.evaluate(run, episodes=5)["mean"] >= least

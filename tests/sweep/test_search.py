@@ -1,0 +1,91 @@
+"""A search's decisions, with made-up trials; and one whole search on real Ray."""
+
+import signal
+import time
+
+import psutil
+import pytest
+
+import main
+from agent.runs.command import Command
+from agent.sweep.search import Search
+from agent.sweep.space import as_flags, parse_space
+from settings import UsageError
+from tests.helpers import CARTPOLE, finish, read_json, start, wait_for_step, words
+from tests.sweep.test_sweep import kill_all
+from utils.utility import Utility
+
+SEARCH = "--mode=sweep --search=discount=0.1..0.9"
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("learning_rate=1e-2..1e-4", "must rise"), ("discount=0..1:log", "above 0"),
+     ("discount=0..2", "not between"), ("discount=0..1:exp", "not :exp"), ("lr=1..2", "learning_rate"),
+     ("steps=1..9", "how an agent learns"), ("batch_size=1.5..9", "whole number"), ("head=", "no values")],
+)  # fmt: skip
+def test_a_bad_range_is_refused(line, cause):
+    with pytest.raises(UsageError, match=cause):
+        parse_space(line)
+
+
+def test_draws_are_rounded_no_coarser_than_their_range():
+    space = parse_space(
+        "learning_rate = 1e-4 .. 1e-2 : LOG\ndiscount=0.999..0.9999\ndouble=true,no"
+    )
+    drawn = dict(learning_rate=0.00123456, discount=0.99912345, double=False)
+    assert as_flags(drawn, space) == dict(learning_rate=0.00123, discount=0.999123, double=False)
+
+
+def play_out(search, rounds):
+    """A trial scores its discount at every evaluation."""
+    for _ in range(rounds):
+        search.advance(cpus=1)
+        for progress in (t for t in search.trials if t.state == "waiting"):
+            plan, progress.step = progress.trial.plan, progress.step + 100
+            score = plan.record.settings.discount
+            if progress.hopeless or progress.step > 500:
+                progress.state, progress.score = "stopped" if progress.hopeless else "done", score
+                continue
+            plan.folder.root.mkdir(parents=True, exist_ok=True)
+            log = Utility(plan.folder).evaluation_log(("step", "mean"))
+            log.rewind(progress.step - 100)
+            log.append({"step": progress.step, "mean": score})
+
+
+def test_hopeless_trials_stop_early_and_the_winner_meets_the_defaults_on_fresh_seeds(cli):
+    flags = words(SEARCH, f"--env=CartPole-v1 --steps=500 --trials=9 --data_dir={cli.data_dir}")
+    with (first := Search(Command.parse(main.parse_flags(flags)))).opened():
+        play_out(first, 8)
+    with (search := Search(Command.parse(main.parse_flags(flags)))).opened():
+        assert [t.trial.label for t in search.trials] == [first.trials[1].trial.label]
+        play_out(search, 90)
+        search.conclude()
+    tried = [first.trials[0], *search.trials[:-6]]
+    stopped = [t for t in tried if t.state == "stopped"]
+    best = max(t.score for t in tried)
+    assert len(tried) == 9 and stopped and all(t.step == 300 and t.score < best for t in stopped)
+    confirmed = [t.trial.plan.record.settings for t in search.trials[-6:]]
+    assert [(s.seed, s.discount) for s in confirmed] == [
+        (n, x) for x in (best, 0.995) for n in (1, 2, 3)
+    ]
+    written = main.parse_flags([f"--flagfile={search.folder}/best.flags"])
+    assert written == dict(env="CartPole-v1", steps=500, discount=best)
+
+
+@pytest.mark.slow
+def test_a_killed_search_goes_on_with_the_same_trials(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    flags = CARTPOLE, SEARCH, f"--data_dir={tmp_path} --trials=2 --fresh_seeds=0 --steps=6000"
+    flags += ("--checkpoint_steps=400 --eval_episodes=2 --eval_freq=2000",)
+    process = start(*flags)
+    while not (begun := list(tmp_path.glob("CartPole-v1/*/*"))):
+        assert process.poll() is None, finish(process)
+        time.sleep(0.1)
+    wait_for_step(process, begun[0], 400)
+    kill_all([psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)])
+    assert finish(process).status == -signal.SIGKILL
+    result = finish(start(*flags))
+    assert result.status == 0 and "Best of 2 trials" in result.out, result.err
+    runs = list(tmp_path.glob("CartPole-v1/*/*"))
+    assert len(runs) == 2 and read_json(begun[0] / "evaluation.json")["step"] == 6000

@@ -1,0 +1,33 @@
+"""What a run's settings mean, which only the agent can say, and how that reads."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from settings import SPECS, Settings, Variant, show
+
+
+@dataclass(frozen=True)
+class Recipe:
+    in_use: dict[str, object]  # The learning settings that its variant uses, but for env and seed.
+    departures: dict[str, object]  # Those of them that differ from its preset.
+    rom: str  # Empty outside Atari.
+
+    @property
+    def variant(self) -> str:
+        """Such as DQN double dueling."""
+        names = [name for name in self.departures if SPECS[name].group is Variant]
+        return " ".join([str(self.in_use["algorithm"]).upper(), *self._words(names)])
+
+    def changes(self, among: Iterable[str] = SPECS) -> list[str]:
+        """The other departures."""
+        wanted = self.departures.keys() & among
+        return self._words(n for n in SPECS if n in wanted and SPECS[n].group is not Variant)
+
+    def _words(self, names: Iterable[str]) -> list[str]:
+        return [
+            f"{'no' * (not value)}{name}" if isinstance(value, bool) else f"{name}={show(value)}"
+            for name, value in ((name, self.departures[name]) for name in names)
+        ]
+
+
+Explain = Callable[[Settings], Recipe]

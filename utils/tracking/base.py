@@ -1,0 +1,27 @@
+"""What every tracker offers."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+Point = tuple[str, int, float]  # A curve's name, a step and a value.
+PROJECT = "qarcade"
+
+
+class Tracker(ABC):
+    @abstractmethod
+    def __init__(self, run: dict[str, Any]) -> None:
+        """Opens the record of the run that `Callback.on_start` describes, or its earlier one."""
+
+    @abstractmethod
+    def log_points(self, points: list[Point]) -> None: ...
+
+    @abstractmethod
+    def log_video(self, step: int, path: Path) -> None: ...
+
+    @abstractmethod
+    def close(self, failed: bool) -> None: ...
+
+
+def display_name(run: dict[str, Any]) -> str:
+    return "/".join(run["folder"].resolve().parts[1:][-3:]).encode(errors="replace").decode()
