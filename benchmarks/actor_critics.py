@@ -13,17 +13,23 @@ import qarcade
 from benchmarks.common import record_by_seed
 
 _CUE = dict(env="benchmarks.small_envs:Cue-v0", steps=30_000)
-_ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=100_000)
+_CHAIN = dict(env="benchmarks.small_envs:Chain-v0", steps=50_000)
+_ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=80_000)
 ON_THREE_SEEDS: dict[str, dict[str, Any]] = {
     "cartpole a2c": dict(env="CartPole-v1", algorithm="a2c"),
     "cartpole ppo": dict(env="CartPole-v1", algorithm="ppo"),
     "cue ppo": _CUE | dict(algorithm="ppo"),
     "cue ppo recurrent": _CUE | dict(algorithm="ppo", recurrent=True),
 }
-ON_FIVE_SEEDS: dict[str, dict[str, Any]] = {
-    "rooms dqn": _ROOMS,
-    "rooms dqn bonus": _ROOMS | dict(successor_bonus=1.0),
+_SPARSE: dict[str, dict[str, Any]] = {
+    "chain dqn": _CHAIN | dict(epsilon_steps=5000),
+    "chain ppo": _CHAIN | dict(algorithm="ppo"),
+    "rooms ppo": _ROOMS | dict(algorithm="ppo"),
 }
+ON_FIVE_SEEDS = {
+    f"{case} bonus": flags | {"successor_bonus": 1.0} for case, flags in _SPARSE.items()
+}
+ON_FIVE_SEEDS |= _SPARSE
 
 
 def trial(case: str, seed: int) -> dict[str, Any]:
@@ -37,5 +43,5 @@ def trial(case: str, seed: int) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    record_by_seed("actor-critics", trial, ON_THREE_SEEDS, (11, 12, 13))
     record_by_seed("actor-critics", trial, ON_FIVE_SEEDS, (11, 12, 13, 14, 15))
+    record_by_seed("actor-critics", trial, ON_THREE_SEEDS, (11, 12, 13))

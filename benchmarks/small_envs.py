@@ -1,11 +1,11 @@
-"""Two tasks that a plain agent cannot learn: one needs memory, and the other exploration."""
+"""Tasks that a plain agent cannot learn: one needs memory, and two need exploration."""
 
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-Step = tuple[np.ndarray, float, bool, bool, dict[str, Any]]
+Step = tuple[Any, float, bool, bool, dict[str, Any]]
 
 
 class Cue(gym.Env[np.ndarray, int]):
@@ -50,5 +50,25 @@ class Rooms(gym.Env[np.ndarray, int]):
         return np.array(self.place, np.float32), float(won), won, False, {}
 
 
+class Chain(gym.Env[int, int]):
+    """Forty cells, of which only the last pays. Which action leads on differs from cell to cell."""
+
+    LENGTH = 40
+    ONWARD = np.random.default_rng(0).integers(2, size=LENGTH)
+    observation_space: Any = gym.spaces.Discrete(LENGTH)
+    action_space: Any = gym.spaces.Discrete(2)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, Any]:
+        super().reset(seed=seed)
+        self.cell = 0
+        return self.cell, {}
+
+    def step(self, action: int) -> Step:
+        self.cell = self.cell + 1 if action == self.ONWARD[self.cell] else max(0, self.cell - 1)
+        won = self.cell == self.LENGTH - 1
+        return self.cell, float(won), won, False, {}
+
+
 gym.register("Cue-v0", f"{__name__}:Cue")
 gym.register("Rooms-v0", f"{__name__}:Rooms", max_episode_steps=100)
+gym.register("Chain-v0", f"{__name__}:Chain", max_episode_steps=70)

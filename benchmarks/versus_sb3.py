@@ -37,7 +37,8 @@ def losses(algorithm: str) -> dict[str, Any]:
         loop.run_round()
     model = loop.algorithm.model
     wanted = model.objective.measures | {"loss": model.objective.loss}
-    ours, weights = loop.algorithm.session.run([wanted, model.online.variables], feed)
+    with loop.algorithm.session.graph.as_default():
+        ours, weights = loop.algorithm.session.run([wanted, model.online.variables], feed)
     batch = {tensor.op.name.removeprefix("batch/"): value for tensor, value in feed.items()}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "batch.npz"), **weights, **batch)

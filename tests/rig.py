@@ -8,6 +8,7 @@ from agent.algorithms.base import Parts
 from agent.networks.model import Model
 from agent.networks.session import make_session
 from agent.states import Layout, Part
+from agent.training.exploration import EpsilonGreedy
 from settings import Settings
 from utils.checkpoints.saver import assign
 
@@ -32,7 +33,8 @@ class Rig:
         self.session = make_session(1)
         with self.session.graph.as_default():
             self.model = model = Model(self.settings, Layout(frame), ACTIONS)
-            parts = Parts(self.session, model, None, store, None, np.random.default_rng(0))
+            explorer = EpsilonGreedy(1, ACTIONS, self.rng, 1, 0)
+            parts = Parts(self.session, model, None, store, explorer, np.random.default_rng(0))
             self.algorithm = algorithm_of(self.settings)(self.settings, parts)
             self.objective = model.objective
             self.session.run(v1.global_variables_initializer())

@@ -21,7 +21,7 @@ from agent.networks.noise import Noise
 from agent.networks.optimizers.base import slot
 from utils.system.tensorflow_loader import tf, v1
 
-FEATURES, DISCOUNT, LEARNING_RATE = 512, 0.99, 0.03
+FEATURES, DISCOUNT, LEARNING_RATE = 512, 0.99, 0.5
 SHARPNESS = 3.0  # States a third of their usual spread apart share 60% of their features.
 RECENT_STEPS, _MAX_SIDE = 200, 16
 
@@ -41,10 +41,11 @@ class SuccessorBonus:
             psi, next_psi = (x + x @ weights for x in (self.phi, next_phi))
             errors = self.phi + DISCOUNT * next_psi - psi
             loss = tf.reduce_mean(tf.reduce_sum(tf.square(errors), axis=1))
-            # Plain gradient descent: an adaptive optimizer would blur the count of visits.
-            step = tf.matmul(self.phi, errors, transpose_a=True) / tf.cast(
-                tf.shape(psi)[0], "float"
-            )
+            # Plain gradient descent, as an adaptive optimizer would blur the count of visits. Envs
+            # in like states share one step, which keeps it stable however many there are.
+            alike = tf.abs(tf.matmul(self.phi, self.phi, transpose_b=True))
+            shares = errors / tf.reduce_sum(alike, axis=1, keepdims=True)
+            step = tf.matmul(self.phi, shares, transpose_a=True)
             learn = self.weights.assign_add(LEARNING_RATE * step, read_value=False)
             bonus = scale / tf.maximum(tf.norm(psi, axis=1), 1.0)
             self._fetches = bonus, _recent_mean(bonus), loss, learn

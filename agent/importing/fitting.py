@@ -58,7 +58,7 @@ def fit_frames(
         for side in range(8, 257)
         if any(_flattened(x, (side, side)) == first.inputs * s for x in candidates for s in shares)
     ]
-    near = min(sizes, key=lambda side: (side % 4 > 0, abs(side - frame[0])), default=None)
+    near = min(sizes, key=lambda side: (side % 4 > 0, abs(side - 84)), default=None)
     raise UsageError(
         f"{' '.join(map(str, candidates[0]))} on {frame[0]}x{frame[1]} frames cannot feed {first}; "
         "give the real strides and padding in --layers, or the real --frame_size"

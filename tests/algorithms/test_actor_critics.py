@@ -36,6 +36,7 @@ class Watched:
             envs = build.make_envs(self.s, build.open_group(self.s))
             self.loop, self.model = build.make_loop(self.s, envs, self.session)
             self.session.run(v1.global_variables_initializer())
+            self.variables = self.model.online.variables
         self.first_weights, self.updates, self.rounds = self.weights(), [], []
         run, step = self.loop.updater.run, envs.step
 
@@ -56,7 +57,7 @@ class Watched:
             self.loop.run_round()
 
     def weights(self):
-        return self.session.run(self.model.online.variables)
+        return self.session.run(self.variables)
 
 
 def dense(w, name, x):

@@ -40,7 +40,8 @@ def test_the_bonus_and_its_loss_follow_td_on_the_features():
         np.testing.assert_allclose(bonus(states[:4], states[4:]), centred, atol=1e-5)
         assert notes["successor_bonus"] == pytest.approx(expected.mean(), abs=1e-5)
         assert notes["successor_loss"] == pytest.approx((errors**2).sum() / 4, rel=1e-3)
-        weights += successor.LEARNING_RATE * sum(map(np.outer, phi[:4], errors)) / 4
+        for own, error in zip(phi, errors, strict=False):
+            weights += successor.LEARNING_RATE * np.outer(own, error) / abs(phi[:4] @ own).sum()
 
 
 def test_the_bonus_ranks_states_by_how_seldom_they_were_seen():

@@ -47,7 +47,7 @@ def play_out(search, rounds):
             if progress.hopeless or progress.step > 500:
                 progress.state, progress.score = "stopped" if progress.hopeless else "done", score
                 continue
-            plan.folder.root.mkdir(parents=True, exist_ok=True)
+            plan.record.write(plan.folder)
             log = Utility(plan.folder).evaluation_log(("step", "mean"))
             log.rewind(progress.step - 100)
             log.append({"step": progress.step, "mean": score})

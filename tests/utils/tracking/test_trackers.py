@@ -57,16 +57,13 @@ def test_wandb_offline_gets_both_parts_of_a_run_under_one_id(tmp_path):
 
 @pytest.mark.parametrize("fault", ["raises", "hangs"])
 def test_a_tracker_that_fails_never_stops_training(cli, monkeypatch, fault):
-    release = threading.Event()
-
     def load(name):
-        release.wait(60 * (fault == "hangs"))
+        threading.Event().wait(None if fault == "hangs" else 0)
         raise ConnectionError("no route")
 
     monkeypatch.setattr(callback, "_load", load)
-    monkeypatch.setattr(callback, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(callback, "PATIENCE_SECONDS", 0.5)
     result = cli.ok(CARTPOLE, "--track=mlflow --steps=160")
-    release.set()
     assert "Finished at step 160" in result.out
     assert {"raises": "goes on without it: no route", "hangs": "has not answered"}[
         fault
