@@ -13,8 +13,8 @@ import qarcade
 from benchmarks.common import record_by_seed
 
 _CUE = dict(env="benchmarks.small_envs:Cue-v0", steps=30_000)
-_CHAIN = dict(env="benchmarks.small_envs:Chain-v0", steps=50_000)
-_ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=80_000)
+_CHAIN = dict(env="benchmarks.small_envs:Chain-v0", steps=80_000)
+_ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=60_000)
 ON_THREE_SEEDS: dict[str, dict[str, Any]] = {
     "cartpole a2c": dict(env="CartPole-v1", algorithm="a2c"),
     "cartpole ppo": dict(env="CartPole-v1", algorithm="ppo"),

@@ -3,7 +3,7 @@
 A state's successor features psi(s) are the discounted sum of the features phi that follow it. They
 are learned by TD, starting from phi(s) alone, so their norm grows with each visit, and
 
-    bonus(s) = successor_bonus / |psi(s)|
+    bonus(s) = successor_bonus / |psi(s)|, in the L1 norm,
 
 is large only where the agent has seldom been. It is added to the reward that any algorithm learns.
 """
@@ -35,19 +35,19 @@ class SuccessorBonus:
         updater.expect("successor_loss", "successor_bonus")
         with v1.variable_scope("successor"):
             self._states = inputs.placeholder("states")  # This round's, and then the next's.
-            self.phi, next_phi = tf.split(_features(inputs(self._states), Noise(seed)), 2)
-            self.weights = slot("weights", [FEATURES, FEATURES])
-            weights = self.weights.read_value()
-            psi, next_psi = (x + x @ weights for x in (self.phi, next_phi))
-            errors = self.phi + DISCOUNT * next_psi - psi
+            codes = _code(inputs(self._states), Noise(seed))
+            weights = slot("weights", [FEATURES, FEATURES])
+            # The features are positive and sum to 1, so |psi| ends at 1 / (1 - DISCOUNT) everywhere.
+            code, phi = (tf.split(x, 2)[0] for x in (codes, tf.square(codes)))
+            psi, next_psi = tf.split(tf.square(codes) + codes @ weights.read_value(), 2)
+            errors = phi + DISCOUNT * next_psi - psi
             loss = tf.reduce_mean(tf.reduce_sum(tf.square(errors), axis=1))
             # Plain gradient descent, as an adaptive optimizer would blur the count of visits. Envs
             # in like states share one step, which keeps it stable however many there are.
-            alike = tf.abs(tf.matmul(self.phi, self.phi, transpose_b=True))
-            shares = errors / tf.reduce_sum(alike, axis=1, keepdims=True)
-            step = tf.matmul(self.phi, shares, transpose_a=True)
-            learn = self.weights.assign_add(LEARNING_RATE * step, read_value=False)
-            bonus = scale / tf.maximum(tf.norm(psi, axis=1), 1.0)
+            alike = tf.reduce_sum(tf.abs(tf.matmul(code, code, transpose_b=True)), 1, keepdims=True)
+            step = tf.matmul(code, errors / alike, transpose_a=True)
+            learn = weights.assign_add(LEARNING_RATE * step, read_value=False)
+            bonus = scale / tf.maximum(tf.norm(psi, ord=1, axis=1), 1.0)
             self._fetches = bonus, _recent_mean(bonus), loss, learn
 
     def __call__(self, states: np.ndarray, next_states: np.ndarray) -> np.ndarray:
@@ -69,7 +69,7 @@ def _recent_mean(values: tf.Tensor) -> tf.Tensor:
     return total / weight
 
 
-def _features(seen: Seen, noise: Noise) -> tf.Tensor:
+def _code(seen: Seen, noise: Noise) -> tf.Tensor:
     """Random Fourier features of norm 1 (Rahimi and Recht 2007): alike for states that are near.
 
     The paper learns its features, and needs a model of the next frame to keep them apart while no

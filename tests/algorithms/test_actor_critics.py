@@ -191,8 +191,8 @@ def test_a_run_stopped_within_a_rollout_resumes_exactly_and_plays(cli, flags):
 @pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
 def test_they_learn_from_pixels(cli, algorithm):
     run = cli.train(
-        CATCH, f"--preset=fast --algorithm={algorithm} --pooled_filters=8 --steps=12k --num_envs=16",
-        "--rollout_steps=6 --learning_rate=0.01",
+        CATCH, f"--preset=fast --algorithm={algorithm} --pooled_filters=8 --steps=12k",
+        "--num_envs=16 --rollout_steps=6 --learning_rate=0.01",
     )  # fmt: skip
     assert qarcade.evaluate(run, episodes=40, eval_sample=False)["mean"] == 1
 

@@ -1,3 +1,4 @@
+import itertools
 import types
 
 import numpy as np
@@ -29,19 +30,20 @@ def test_the_bonus_and_its_loss_follow_td_on_the_features():
         seen += list(states)
         x = (states - np.mean(seen, axis=0)) / np.sqrt(np.var(seen, axis=0).sum())
         phases = np.linspace(0, 2 * np.pi, successor.FEATURES)
-        phi = np.cos(successor.SHARPNESS * x @ directions + phases)
-        phi /= np.linalg.norm(phi, axis=1, keepdims=True)
-        psi = phi + phi @ weights
+        codes = np.cos(successor.SHARPNESS * x @ directions + phases)
+        codes /= np.linalg.norm(codes, axis=1, keepdims=True)
+        phi = codes**2
+        psi = phi + codes @ weights
         errors = phi[:4] + successor.DISCOUNT * psi[4:] - psi[:4]
-        expected = 0.5 / np.maximum(np.linalg.norm(psi[:4], axis=1), 1)
+        expected = 0.5 / np.maximum(abs(psi[:4]).sum(axis=1), 1)
         bonuses.insert(0, expected.mean())
         fading = np.exp(-4 * np.arange(len(bonuses)) / successor.RECENT_STEPS)
         centred = expected - np.average(bonuses, weights=fading)
         np.testing.assert_allclose(bonus(states[:4], states[4:]), centred, atol=1e-5)
         assert notes["successor_bonus"] == pytest.approx(expected.mean(), abs=1e-5)
         assert notes["successor_loss"] == pytest.approx((errors**2).sum() / 4, rel=1e-3)
-        for own, error in zip(phi, errors, strict=False):
-            weights += successor.LEARNING_RATE * np.outer(own, error) / abs(phi[:4] @ own).sum()
+        for own, error in zip(codes, errors, strict=False):
+            weights += successor.LEARNING_RATE * np.outer(own, error) / abs(codes[:4] @ own).sum()
 
 
 def test_the_bonus_ranks_states_by_how_seldom_they_were_seen():
@@ -49,7 +51,7 @@ def test_the_bonus_ranks_states_by_how_seldom_they_were_seen():
     walk = np.eye(4, dtype="f")[
         np.random.default_rng(0).choice(4, (400, 8), p=[0.8, 0.17, 0.03, 0])
     ]
-    for states, next_states in zip(walk, walk[1:], strict=False):
+    for states, next_states in itertools.pairwise(walk):
         bonus(states, next_states)
     often, sometimes, seldom, never = bonus(np.eye(4, dtype="f"), np.eye(4, dtype="f"))
     assert often < sometimes < seldom < never

@@ -59,7 +59,8 @@ def test_a_model_file_gives_strides_and_activations_and_its_lambda_is_never_run(
         keras.layers.Lambda(lambda x: x / 255, name="scale"),
         keras.layers.Conv2D(3, 8, strides=6, padding="same", activation="elu"),
         keras.layers.Conv2D(2, 3, strides=3), keras.layers.Activation("tanh"),
-        keras.layers.Flatten(), keras.layers.Dropout(0.5), keras.layers.Dense(6), keras.layers.ReLU(),
+        keras.layers.Flatten(), keras.layers.Dropout(0.5), keras.layers.Dense(6),
+        keras.layers.ReLU(),
     ):  # fmt: skip
         x = layer(x)
     model = keras.Model(frames, [keras.layers.Dense(4, "softmax")(x), keras.layers.Dense(1)(x)])

@@ -21,8 +21,9 @@ SEARCH = "--mode=sweep --search=discount=0.1..0.9"
 @pytest.mark.parametrize(
     ("line", "cause"),
     [("learning_rate=1e-2..1e-4", "must rise"), ("discount=0..1:log", "above 0"),
-     ("discount=0..2", "not between"), ("discount=0..1:exp", "not :exp"), ("lr=1..2", "learning_rate"),
-     ("steps=1..9", "how an agent learns"), ("batch_size=1.5..9", "whole number"), ("head=", "no values")],
+     ("discount=0..2", "not between"), ("discount=0..1:exp", "not :exp"),
+     ("lr=1..2", "learning_rate"), ("steps=1..9", "how an agent learns"),
+     ("batch_size=1.5..9", "whole number"), ("head=", "no values")],
 )  # fmt: skip
 def test_a_bad_range_is_refused(line, cause):
     with pytest.raises(UsageError, match=cause):
