@@ -431,6 +431,11 @@ class Options:
         None, "Which half of its last filters an imported dueling network's value reads",
         choices=("first", "second"), modes="import",
     )  # fmt: skip
+    value_layers: str | None = setting(
+        None,
+        "An import's hidden layers that feed only its value, by name; empty if none",
+        modes="import",
+    )
     scope: str = setting("", "Import only the variables whose names begin so", modes="import")
     render: bool = setting(False, "Show play live in a window", modes="play")
     overlay: bool = setting(False, "Draw Q and the value over time beside the game", modes="play")

@@ -17,7 +17,7 @@ from utils.logs.game_records import GAME_TAGS
 from utils.logs.run_log import RunLog
 from utils.logs.summaries import RunWriter, Scalars
 from utils.run_folder import run_record
-from utils.run_folder.layout import RunFolder, user_path
+from utils.run_folder.layout import SET_ASIDE, RunFolder, user_path
 from utils.run_folder.lock import is_held, locked
 from utils.run_folder.run_copy import copy_run
 from utils.run_folder.run_record import RunRecord
@@ -54,7 +54,7 @@ class Utility:
         """Renames the run, and its summaries if those lie apart. Returns its new folder."""
         with self.lock():
             root, logs = self.folder.root.resolve(), self.folder.log_root
-            names = (f"{root.name}.set-aside-{number}" for number in itertools.count(1))
+            names = (f"{root.name}{SET_ASIDE}{number}" for number in itertools.count(1))
             places = [root, *([logs] if logs and logs.resolve() != root else [])]
             name = next(x for x in names if not any(p.with_name(x).exists() for p in places))
             for place in places:

@@ -23,7 +23,9 @@ from utils.system.tensorflow_loader import tf
 _ON_A_CPU: dict[str, Any] = dict(
     num_envs=32, rollout_steps=8, gae_lambda=0.9, normalize_advantages=True, learning_rate=1e-3
 )
+_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True)
 _PRESET_CHANGES: dict[str, dict[str, Any]] = {
+    "fast": _ON_PICTURES | dict(steps=1_000_000),
     "a2c": dict(eval_sample=True),
     "classic": _ON_A_CPU | dict(
         num_envs=16, rollout_steps=16, discount=0.99, split_streams=True,
@@ -44,8 +46,7 @@ class A2C(ActorCritic):
 
     @classmethod
     def preset_changes(cls, preset: str) -> dict[str, Any]:
-        on_pictures = _ON_A_CPU | dict(learning_starts=1024, steps=1_000_000, eval_sample=True)
-        return ACTOR_CRITIC | _PRESET_CHANGES.get(preset, on_pictures)
+        return ACTOR_CRITIC | _PRESET_CHANGES.get(preset, _ON_PICTURES)
 
     @staticmethod
     def needs(s: Settings) -> Needs:

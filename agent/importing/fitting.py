@@ -62,8 +62,8 @@ def fit_frames(
     raise UsageError(
         f"{' '.join(map(str, candidates[0]))} on {frame[0]}x{frame[1]} frames cannot feed {first}; "
         "give the real strides and padding in --layers, or the real --frame_size"
-        + f", such as --frame_size={near}"
-        * bool(near)
+        + f", such as --frame_size={near}" * bool(near)
+        + "; a network with pooling layers cannot be imported"
     )
 
 

@@ -17,6 +17,12 @@ from utils.system.tensorflow_loader import load_tensorflow, without_chatter
 _ACTIVATION_LAYERS = ("activation", "relu", "elu", "softmax")
 # Layers without weights that change what the network computes, and that we do not have.
 _MISSING = re.compile(r"(global)?(max|average)pool.*|leakyrelu|zeropadding.*|cropping.*")
+_PASS_THROUGH = re.compile(r".*dropout.*|flatten|reshape|gaussiannoise")
+_HARMLESS = re.compile(
+    r"input.*|permute|add|subtract|merge"
+)  # The last three join dueling streams.
+_PLAIN_ACTIVATION = dict(negative_slope=0, max_value=None, threshold=0, alpha=1)
+_TF2_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,8 @@ class Foreign:
     # By layer, the stride, padding and activation that a Keras model file gives.
     described: dict[str, dict[str, Any]] = field(default_factory=dict)
     orders: dict[str, Any] = field(default_factory=dict)  # Fields of a Profile that it settles.
+    # By layer, the layers with weights whose outputs reach it, where a Keras model file says.
+    upstream: dict[str, set[str]] = field(default_factory=dict)
 
 
 def read(path: Path) -> Foreign:
@@ -38,26 +46,46 @@ def read(path: Path) -> Foreign:
             variables = read_tensors(checkpoint)
     except UsageError:
         raise UsageError(f"--checkpoint: {prefix} is damaged or incomplete") from None
-    return Foreign(prefix, {name: variables[name] for name in sorted(variables, key=_natural)})
+    return Foreign(
+        prefix, dict(_plain(name, variables[name]) for name in sorted(variables, key=_natural))
+    )
+
+
+def _plain(name: str, value: np.ndarray) -> tuple[str, np.ndarray]:
+    """Without tf.keras's suffix. OpenAI's Baselines give a convolution's bias four axes."""
+    is_bias = name.endswith("/b") and value.ndim == 4
+    return name.removesuffix(_TF2_SUFFIX), value.ravel() if is_bias else value
 
 
 def _from_keras(path: Path, file: KerasFile) -> Foreign:
     foreign = Foreign(path, {})
+    carries: dict[str, str] = {}  # The layer with weights whose output a layer hands on unchanged.
     for layer in file.layers:
-        if _MISSING.fullmatch(layer.kind) or len(layer.weights) > 2:
-            raise UsageError(f"only convolutions and dense layers can be represented: {layer.name}")
-        if layer.kind == "lambda":
+        config = layer.config
+        odd = any(config.get(name, usual) != usual for name, usual in _PLAIN_ACTIVATION.items())
+        if _MISSING.fullmatch(layer.kind) or len(layer.weights) > 2 or odd:
+            raise UsageError(
+                f"only plain convolutions and dense layers can be imported: {layer.name}"
+            )
+        source = carries.get(layer.inputs[0], "") if layer.inputs else ""
+        if config:
+            feeding = (foreign.upstream.get(name, set()) | {name} for name in layer.inputs)
+            foreign.upstream[layer.name] = set().union(*feeding)
+        if layer.weights:
+            _add_layer(foreign, layer, file)
+            carries[layer.name] = layer.name
+        elif layer.kind in _ACTIVATION_LAYERS and source:
+            if (activation := config.get("activation", layer.kind)) != "linear":
+                foreign.described[source]["activation"] = activation
+        elif _PASS_THROUGH.fullmatch(layer.kind):
+            carries[layer.name] = source
+            if layer.kind == "flatten" and config.get("data_format") == "channels_first":
+                foreign.orders["flatten_order"] = "hwc"  # It moves the channels last first.
+        elif layer.kind == "lambda" or (config and not _HARMLESS.fullmatch(layer.kind)):
             console.warn(
                 f"the code of {layer.name} is not run; if it does more than divide the pixels by "
                 "--pixel_divisor or join dueling streams, the outputs will differ"
             )
-        if layer.weights:
-            _add_layer(foreign, layer, file)
-        elif layer.kind in _ACTIVATION_LAYERS and layer.config:
-            for name in foreign.described.keys() & layer.inputs:
-                foreign.described[name]["activation"] = layer.config.get("activation", layer.kind)
-        elif layer.config.get("data_format") == "channels_first" and layer.kind == "flatten":
-            foreign.orders["flatten_order"] = "hwc"  # It moves the channels last first.
     if file.backend:
         foreign.orders["flip_kernels"] = file.backend == "theano"
     return foreign

@@ -75,7 +75,10 @@ def import_run(command: Command) -> Imported:
     flags = flags | {"env": usual["env"]}
 
     online = pairing.online_variables(file.variables, options.scope)
-    found, facts = _outputs(pairing.layers_in(online), file, profile, usual | flags)
+    layers = pairing.layers_in(online)
+    found, facts = _outputs(
+        layers, _value_layers(layers, file, options), file, profile, usual | flags
+    )
     frame = new_settings(_for_env(usual | flags))[1].layout.frames
     fitted, halved = fitting.fit_frames(found, file.described, profile, _hints(flags), frame.shape)
     settings, spec = _settings(found, usual, flags, facts | fitted)
@@ -86,7 +89,7 @@ def import_run(command: Command) -> Imported:
         profile, value_half=(profile.value_half or guess) * halved or None
     )
     values = conversion.convert(found, profile, settings.frame_stack, frame.shape[-1])
-    _write_run(folder, settings, spec, values)
+    _write_run(folder, RunRecord(settings).trained_by(command.line(), "imported"), spec, values)
     how = "given" if options.source else "detected" if detected else "assumed"
     orders = {name: value for name in _ORDERS if (value := getattr(profile, name)) is not None}
     ignored = len(file.variables) - len(online)
@@ -106,15 +109,35 @@ def _usual_settings(profile: profiles.Profile, name: str) -> dict[str, Any]:
     return _FRAMES | profile.settings | {"env": env.canonical}
 
 
+def _value_layers(
+    layers: list[pairing.Weights], file: Foreign, options: Options
+) -> set[str] | None:
+    """Those that feed only the value. None where neither the user nor the file says."""
+    if options.value_layers is not None:
+        return set(options.value_layers.replace(",", " ").split())
+    if not file.upstream:
+        return None
+    names = {layer.name for layer in layers}
+    hidden = set().union(*(file.upstream[name] for name in names))
+    reaching: dict[bool, set[str]] = {True: set(), False: set()}
+    for output in (layer for layer in layers if layer.name not in hidden):
+        reaching[output.units == 1] |= file.upstream[output.name] & names
+    return reaching[True] - reaching[False]
+
+
 def _outputs(
-    layers: list[pairing.Weights], file: Foreign, profile: profiles.Profile, flags: dict[str, Any]
+    layers: list[pairing.Weights],
+    value_layers: set[str] | None,
+    file: Foreign,
+    profile: profiles.Profile,
+    flags: dict[str, Any],
 ) -> tuple[Structure, dict[str, Any]]:
     """The network's order, and the settings that its last layers tell."""
     last = {name: about["activation"] for name, about in file.described.items()}
     is_actor = True if {"softmax", "sigmoid"} & set(last.values()) else None
     if "algorithm" in flags or "head" in flags:
         is_actor = HEADS[apply_preset(flags, Traits()).head].is_policy
-    found = structure.analyse(layers, flags.get("dueling"), is_actor)
+    found = structure.analyse(layers, flags.get("dueling"), is_actor, value_layers)
 
     fulls = [flags["full_action_space"]] if "full_action_space" in flags else [False, True]
     action_sets = {
@@ -165,11 +188,11 @@ def _hints(flags: dict[str, Any]) -> fitting.Hints:
 
 
 def _write_run(
-    folder: RunFolder, settings: Settings, spec: EnvSpec, values: dict[str, np.ndarray]
+    folder: RunFolder, record: RunRecord, spec: EnvSpec, values: dict[str, np.ndarray]
 ) -> None:
     utility = Utility(folder)
     with make_session(threads=1) as session:
-        graph = ActingGraph.alone(settings, spec.layout, spec.num_actions)
+        graph = ActingGraph.alone(record.settings, spec.layout, spec.num_actions)
         utility.build_savers(graph.variables)
         shapes = {name: tuple(variable.shape) for name, variable in graph.variables.items()}
         if misfits := shapes.items() ^ {(name, x.shape) for name, x in values.items()}:
@@ -178,4 +201,4 @@ def _write_run(
         assign(session, graph.variables, values)
         utility.save_play_weights(session, step=0, best_step=None)
     utility.write_status("paused", 0, saved_step=0)
-    utility.write_record(RunRecord(settings))
+    utility.write_record(record)

@@ -13,6 +13,7 @@ Variables = Mapping[str, np.ndarray]
 
 _OPTIMIZER = re.compile(
     r"(.*/)?(RMSProp|Adam|Momentum|Adagrad|Adadelta|beta[12]_power|global_step)(_\d+)?"
+    r"|optimizer/.*|.*\.OPTIMIZER_SLOT.*"
 )
 _KERNEL, _BIAS = r"w|weights?|kernel|matrix", r"b|bias|biases"
 _UNNAMED = re.compile(r"(.*/)?Variable(_\d+)?")

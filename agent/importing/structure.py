@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,14 +29,26 @@ class Structure:
         return self.hidden[0] if self.hidden else self.output
 
 
-def analyse(layers: list[Weights], dueling: bool | None, is_actor: bool | None) -> Structure:
-    """`dueling` and `is_actor` are the user's or the file's word, for where names do not say."""
+def analyse(
+    layers: list[Weights],
+    dueling: bool | None,
+    is_actor: bool | None,
+    value_layers: Collection[str] | None,
+) -> Structure:
+    """The last three are the user's or the file's word, for where names do not say."""
     convs = [layer for layer in layers if layer.kernel.ndim == 4]
     dense = [layer for layer in layers if layer.kernel.ndim == 2]
     if not dense:
         raise UsageError(f"a network needs a dense layer: {listed(layers)}")
     if is_actor is None:
-        is_actor = not dueling and any(_is_named(x, "actor|critic|policy|pi") for x in dense)
+        # A DQN's whole online network is often called its policy net.
+        policy = [_is_named(layer, "policy|pi") for layer in layers]
+        named = any(_is_named(x, "actor|critic") for x in dense) or (
+            any(policy) and not all(policy)
+        )
+        is_actor = named and not dueling
+    if is_actor:  # Stable Baselines 2 adds a Q layer that its policies never use.
+        dense = [layer for layer in dense if not layer.name.endswith("/q")] or dense
     single = [layer for layer in dense if layer.units == 1]
     value_output = next(filter(_is_value, single), single[-1] if single else None)
     rest = [layer for layer in dense if layer is not value_output]
@@ -48,8 +61,13 @@ def analyse(layers: list[Weights], dueling: bool | None, is_actor: bool | None) 
             f"{value_output} has one output; add --dueling if it is a dueling network's value, or "
             "--algorithm=a2c if it is a critic"
         )
-    own = [layer for layer in convs + rest if _is_value(layer)]
-    own = own or _unnamed_twin(rest, value_is_last=value_output is dense[-1])
+    if value_layers is None:
+        own = [layer for layer in convs + rest if _is_value(layer)]
+        own = own or _unnamed_twin(rest, value_is_last=value_output is dense[-1])
+    else:
+        own = [layer for layer in convs + rest if layer.name in value_layers]
+        if len(own) < len(value_layers):
+            raise UsageError(f"--value_layers must be among {listed(x.name for x in convs + rest)}")
     convs, rest = ([layer for layer in group if layer not in own] for group in (convs, rest))
     if not rest:
         raise UsageError(f"it holds a critic but no actor: {listed(dense)}")
@@ -83,10 +101,15 @@ def with_two_logits(structure: Structure) -> Structure:
 def _unnamed_twin(dense: list[Weights], value_is_last: bool) -> list[Weights]:
     """Two hidden layers of one shape that cannot follow each other belong to two streams. They are
     taken to have been made in the same order as the streams' outputs."""
-    for pair in itertools.combinations(dense, 2):
-        if pair[0].kernel.shape == pair[1].kernel.shape and pair[0].inputs != pair[0].units:
-            return [pair[value_is_last]]
-    return []
+    pairs = [
+        (a, b) for a, b in itertools.combinations(dense, 2) if a.kernel.shape == b.kernel.shape
+    ]
+    if any(a.inputs == a.units for a, _ in pairs):
+        raise UsageError(
+            f"nothing says which of {listed(dense)} feed only the value; name those in "
+            "--value_layers=A,B, or give --value_layers= if the streams share them all"
+        )
+    return [pair[value_is_last] for pair in pairs]
 
 
 def _is_chain(layers: list[Weights] | tuple[Weights, ...]) -> bool:
@@ -102,7 +125,7 @@ def _chain(layers: list[Weights]) -> list[Weights]:
 
 
 def _is_value(layer: Weights) -> bool:
-    return _is_named(layer, "val|critic|vf?")
+    return _is_named(layer, "val|critic|vf?") and not _is_named(layer, "action_?val|adv|q_?val")
 
 
 def _is_named(layer: Weights, words: str) -> bool:

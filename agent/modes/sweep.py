@@ -64,8 +64,9 @@ def _search(command: Command) -> int:
         if signal or any(t.state == "waiting" for t in search.trials):
             return status
         search.conclude()
-    _write_report(options, [t for trials in search.confirming.values() for t in trials])
-    return 0
+    confirming = [t for trials in search.confirming.values() for t in trials]
+    _write_report(options, confirming)
+    return int(any(t.state == "failed" for t in confirming))  # A searched setting may well diverge.
 
 
 def _run_on_ray(

@@ -1,20 +1,21 @@
 """--restart: moves a run out of its command's way."""
 
-import dataclasses
+import uuid
 from typing import Any
 
 from agent.envs import ids
 from agent.runs import naming
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
-from agent.runs.selection import learning_flags, open_run
+from agent.runs.plan import plan_training
+from agent.runs.recipes import explain
+from agent.runs.selection import open_run
 from agent.training.footprint import check_memory
-from settings import UsageError
+from settings import LEARNING_NAMES, UsageError
 from utils.cli import console
-from utils.run_folder.layout import RunFolder
+from utils.run_folder.layout import RunFolder, user_path
+from utils.tracking.callback import check_installed
 from utils.utility import Utility
-
-_HORIZONS = ("lr_steps", "per_beta_steps")
 
 
 def set_aside(command: Command) -> Command:
@@ -28,18 +29,30 @@ def set_aside(command: Command) -> Command:
     folder = RunFolder.from_run_dir(options) if options.run_dir else naming.default_folder(command)
     if not folder.settings_file.exists() and not folder.train_dir.exists():
         return command
-    if options.run_dir and not learning_flags(command.flags).keys() - {"env"}:
-        command = command.with_flags(**_own_flags(folder, command.flags))
-    check_memory(*new_settings(command.flags))
+    if options.run_dir:
+        command = command.with_flags(**_own_flags(folder, command.flags) | command.flags)
+
+    trial = plan_training(command.with_options(run_dir=str(folder.root / uuid.uuid4().hex)))
+    settings = trial.record.settings
+    check_installed(settings.track)
+    check_memory(settings, trial.spec)
+    if settings.init_from and user_path(settings.init_from).resolve() == folder.root.resolve():
+        raise UsageError("--restart would move the run that --init_from names; give a --run_name")
     console.say(f"Set aside: {Utility(folder).set_aside()}")
     return command
 
 
-def _own_flags(folder: RunFolder, flags: dict[str, Any]) -> dict[str, Any]:
-    """The run's settings under `flags`. Schedules that followed its budget follow a new one."""
-    saved = open_run(folder, flags).settings
-    if flags.get("env", saved.env) != saved.env:
-        return flags
-    values = dataclasses.asdict(saved)
-    horizons = [name for name in _HORIZONS if values[name] == saved.steps]
-    return values | dict.fromkeys(horizons) | flags
+def _own_flags(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
+    """The fewest flags that make this run. None for a command that names an env of its own."""
+    if "env" in given:
+        return {}
+    saved = open_run(folder, given).settings
+    recipe = explain(saved)
+    names = "env", "preset", "algorithm", "seed", "steps"
+    flags = {name: getattr(saved, name) for name in names} | recipe.departures
+    others = {
+        name: getattr(saved, name)
+        for name, value in vars(new_settings(flags)[0]).items()
+        if value != getattr(saved, name) and (name in recipe.in_use or name not in LEARNING_NAMES)
+    }
+    return flags | others

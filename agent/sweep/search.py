@@ -36,14 +36,15 @@ class Search:
         self._space, self._options = parse_space(command.options.search), command.options
         settings, _ = new_settings(command.flags)
         self._seed, self._given = settings.seed, command.flags
-        self._command = command.with_flags(
-            eval_freq=command.flags.get("eval_freq", max(1, settings.steps // _LOOKS))
-        )
-        self.defaults = make_trial(self._command, {"seed": self._seed})
         # What would change a trial's score makes it another search. More --trials do not.
         scored = {n: x for n, x in command.flags.items() if SPECS[n].group in (Budget, Evaluation)}
         key = [learning_flags(command.flags), scored, repr(self._space), command.options.run_name]
         digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:8]
+        # Runs of its own, as the user's may have had other budgets.
+        self._command = command.with_options(run_name=f"search-{digest}").with_flags(
+            eval_freq=command.flags.get("eval_freq", max(1, settings.steps // _LOOKS))
+        )
+        self.defaults = make_trial(self._command, {"seed": self._seed})
         name = f"{naming.variant_path(settings).parts[0]}-{digest}"
         self.folder = user_path(command.options.data_dir) / "searches" / name
         self.trials: list[TrialProgress] = []

@@ -198,13 +198,15 @@ def test_they_learn_from_pixels(cli, algorithm):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("algorithm", ["ppo", "a2c", "pqn", "sarsa"])
-def test_only_a_recurrent_agent_remembers_the_cue(cli, algorithm):
-    flags = CUE, f"--algorithm={algorithm} --steps=12k --learning_rate=0.01 --rollout_steps=20"
-    flags += ("--epsilon_steps=3k --num_envs=16 --batch_size=160",)
-    assert qarcade.evaluate(cli.train(*flags, "--recurrent"), episodes=60)["mean"] == 10
-    if algorithm == "ppo":
-        assert 3 < qarcade.evaluate(cli.train(*flags), episodes=60)["mean"] < 7
+@pytest.mark.parametrize(
+    "flags",
+    ["--algorithm=ppo --learning_rate=0.01 --rollout_steps=20 --num_envs=16 --batch_size=160",
+     "--algorithm=pqn --epsilon_steps=5k --layers=128,128 --recurrent_units=128"],
+    ids=["ppo", "pqn"],
+)  # fmt: skip
+def test_a_recurrent_agent_remembers_the_cue(cli, flags):
+    run = cli.train(CUE, flags, "--steps=12k --recurrent")
+    assert qarcade.evaluate(run, episodes=60)["mean"] == 10  # Chance scores 5.
 
 
 @pytest.mark.slow

@@ -270,3 +270,22 @@ def test_a_dense_actor_with_one_sigmoid_output_and_a_critic_of_its_own(cli, tmp_
         [1 - right, right], abs=1e-5
     )
     assert "imported alone" in result.err
+
+
+@pytest.mark.parametrize(
+    ("names", "suffix"),
+    [(("policy_net/fc", "policy_net/out"), ""),
+     (("layer_with_weights-0", "layer_with_weights-1"), "/.ATTRIBUTES/VARIABLE_VALUE"),
+     (("q/action_value/fc", "q/action_value/fc_1", "q/state_value/fc", "q/state_value/fc_1"), "")],
+    ids=["policy net", "tf.keras", "baselines"],
+)  # fmt: skip
+def test_q_networks_under_other_trainers_names(cli, tmp_path, names, suffix):
+    shapes = zip(names, [(4, 5), (5, 2), (4, 5), (5, 1)], strict=False)
+    weights = {k: x for name, shape in shapes for k, x in layer(name, *shape).items()}
+    path = save(tmp_path / "model", {name + suffix: x for name, x in weights.items()})
+    policy = qarcade.load_policy(imported(cli, path, "--env=CartPole-v1")[0])
+    q = forward(weights, state := RNG.normal(size=4), names[:2])
+    q = q - q.mean() + forward(weights, state, names[2:]) if names[2:] else q
+    assert policy.settings.algorithm == "dqn" and policy.q_values(state) == pytest.approx(
+        q, abs=1e-4
+    )

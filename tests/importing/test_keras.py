@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import pytest
 import scipy
+import tensorflow as tf
 
 import qarcade
 from tests.importing.test_import import LEGACY, RNG, STATES, imported
@@ -144,7 +145,37 @@ def test_real_breakout_agents_match_an_independent_reader(cli, name):
 
 @real
 @pytest.mark.slow
-@pytest.mark.parametrize(("name", "least"), [("keras_rl", 500), ("mlp", 100)])
-def test_real_cartpole_agents_balance_the_pole(cli, name, least):
-    run, _ = imported(cli, LEGACY / name, "--env=CartPole-v1")
-    assert qarcade.evaluate(run, episodes=5)["mean"] >= least
+def test_real_cartpole_agents(cli):
+    run, _ = imported(cli, LEGACY / "keras_rl", "--env=CartPole-v1")
+    assert qarcade.evaluate(run, episodes=5)["mean"] == 500
+
+    run, _ = imported(cli, LEGACY / "mlp", "--env=CartPole-v1")
+    read = tf.train.load_checkpoint(str(LEGACY / "mlp/cartpole.ckpt")).get_tensor
+    x = states = RNG.normal(0, 0.2, (9, 4))
+    for layer in ("main/fully_connected", "main/fully_connected_1", "main/fully_connected_2"):
+        x = (q := x @ read(f"{layer}/weights") + read(f"{layer}/biases")).clip(0)
+    np.testing.assert_allclose(qarcade.load_policy(run).q_values(states), q, atol=1e-4)
+
+
+def test_branches_of_one_shape_are_told_apart_by_the_model_or_by_a_flag(cli, tmp_path):
+    state = keras.Input((4,))
+    shared = keras.layers.Activation("tanh")(
+        keras.layers.Dropout(0.1)(keras.layers.Dense(5)(state))
+    )
+    streams = [keras.layers.Dense(5, "relu", name=name)(shared) for name in ("one", "two")]
+    outputs = keras.layers.Dense(1)(streams[0]), keras.layers.Dense(2, "softmax")(streams[1])
+    (model := keras.Model(state, outputs)).save(path := tmp_path / "model.h5")
+    x = np.float32(RNG.normal(size=(3, 4)))
+
+    def check(flags):
+        policy = qarcade.load_policy(imported(cli, path, f"--env=CartPole-v1 {flags}")[0])
+        np.testing.assert_allclose(policy.value(x), model(x)[0][:, 0], atol=1e-5)
+        np.testing.assert_allclose(policy.probabilities(x), model(x)[1], atol=1e-5)
+
+    check("")
+    with h5py.File(path, "r+") as file:
+        del file.attrs["model_config"]
+    flags = "--algorithm=ppo --layers=5:tanh,5"
+    where = f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={tmp_path}/run"
+    assert "--value_layers" in cli.refused(where, flags)
+    check(f"{flags} --value_layers=one")

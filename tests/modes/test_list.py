@@ -42,13 +42,18 @@ def test_restart_keeps_the_old_run_whole_and_begins_again(cli):
     run = cli.train(CARTPOLE, "--steps=200")
     before = snapshot(run)
     assert "need evaluations" in cli.refused(CARTPOLE, "--restart --target_score=1")
+    assert "not a spelling" in cli.refused(CARTPOLE, "--restart --eval_env=Pong")
     again = cli.ok(CARTPOLE, "--steps=200 --restart")
     first = run.with_name(f"{run.name}.set-aside-1")
     assert "Resuming" not in again.out and list(snapshot(first).values()) == list(before.values())
     assert_same_run(first, run)
-    cli.ok(f"--run_dir={run} --restart")
+    assert not cli.ok(f"--run_dir={run} --restart").err
     assert_same_run(run.with_name(f"{run.name}.set-aside-2"), run)
     assert str(run) + " at step" in cli.ok("--mode=evaluate --episodes=1").out
+    assert "on 1 run" in cli.ok("--mode=report").out and len(listed(cli)) == 3
+    settings = read_json(run / "settings.json") | {"seed": 5, "run": None}
+    cli.ok(f"--run_dir={run} --restart --seed=5")
+    assert read_json(run / "settings.json") | {"run": None} == settings
 
 
 def test_restart_moves_no_folder_that_is_not_a_run(cli, tmp_path):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from utils.report import statistics
 from utils.report.groups import group_by, label, recipe, score_groups, varying
+from utils.report.published import FULL_GAME_FRAMES
 from utils.report.reference_scores import human_normalized
 from utils.report.runs import Run
 
@@ -64,7 +65,7 @@ def improvements(runs: Sequence[Run]) -> list[Improvement]:
     """For each pair of recipes of one budget, on the envs that both played under the same rules.
 
     It goes by rank within an env, so it needs no human's score."""
-    groups = score_groups(runs)
+    groups = [group for group in score_groups(runs) if not any(map(_was_cut_short, group))]
     names = varying([group[0] for group in groups])
     by_recipe = group_by(groups, lambda g: (label(g[0], names), g[0].final.step))
     entrants = {
@@ -83,6 +84,12 @@ def improvements(runs: Sequence[Run]) -> list[Improvement]:
         interval = statistics.improvement_interval(xs, ys)
         results.append(Improvement(one[0], other[0], one[1], len(tasks), chance, interval))
     return sorted(results, key=lambda result: (result.step, -result.probability))
+
+
+def _was_cut_short(run: Run) -> bool:
+    """Outside Atari a time limit is a rule of the game."""
+    final = run.final
+    return bool(run.recipe.rom and final.cut_off and final.rules["max_frames"] < FULL_GAME_FRAMES)
 
 
 def _task(run: Run) -> tuple[object, ...]:

@@ -15,7 +15,7 @@ from utils.logs.game_records import RECENT_GAMES
 from utils.report import published
 from utils.report.recipe import Explain, Recipe
 from utils.run_folder.layout import RunFolder
-from utils.run_folder.run_search import name_within, run_folders
+from utils.run_folder.run_search import current_runs, name_within
 from utils.system import files
 from utils.utility import Utility
 
@@ -60,7 +60,7 @@ def read_runs(
     root: Path, explain: Explain, only: Iterable[RunFolder] | None = None
 ) -> tuple[list[Run], list[Note]]:
     runs, notes = [], []
-    for folder in run_folders(root) if only is None else only:
+    for folder in current_runs(root) if only is None else only:
         name, found = name_within(root, folder), list[tuple[str, str]]()
         try:
             runs.append(_read_run(name, folder, explain, found.append))

@@ -1,12 +1,13 @@
 """Finds runs on disk."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from settings import Settings, UsageError
 from utils.cli import console
-from utils.run_folder.layout import RunFolder
+from utils.run_folder.layout import SET_ASIDE, RunFolder
 from utils.run_folder.run_record import RunRecord, read_status
 from utils.system import files
 
@@ -26,6 +27,13 @@ def run_folders(root: Path, depth: int = _MAX_DEPTH) -> Iterator[RunFolder]:
         console.warn(f"skipped {root}: it may not be read")
 
 
+def current_runs(root: Path) -> Iterator[RunFolder]:
+    """Without those that --restart has set aside, unless `root` is one."""
+    for folder in run_folders(root):
+        if folder.root == root or not re.search(rf"\{SET_ASIDE}\d+$", folder.root.name):
+            yield folder
+
+
 def name_within(root: Path, folder: RunFolder) -> str:
     return folder.root.relative_to(root).as_posix() if folder.root != root else root.name
 
@@ -39,7 +47,7 @@ def latest_run(
     runs: dict[str, tuple[RunFolder, RunRecord]] = {}
     for root in roots:
         hidden = set(runs)
-        for folder in run_folders(root):
+        for folder in current_runs(root):
             try:
                 record = RunRecord.read(folder)
             except (UsageError, OSError) as error:
