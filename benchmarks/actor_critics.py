@@ -12,12 +12,13 @@ from typing import Any
 import qarcade
 from benchmarks.common import record_by_seed
 
+_CARTPOLE = dict(env="CartPole-v1", eval_freq=10_000, eval_episodes=10, target_score=500)
 _CUE = dict(env="benchmarks.small_envs:Cue-v0", steps=30_000)
 _CHAIN = dict(env="benchmarks.small_envs:Chain-v0", steps=80_000)
 _ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=60_000)
 ON_THREE_SEEDS: dict[str, dict[str, Any]] = {
-    "cartpole a2c": dict(env="CartPole-v1", algorithm="a2c"),
-    "cartpole ppo": dict(env="CartPole-v1", algorithm="ppo"),
+    "cartpole a2c": _CARTPOLE | dict(algorithm="a2c"),
+    "cartpole ppo": _CARTPOLE | dict(algorithm="ppo"),
     "cue ppo": _CUE | dict(algorithm="ppo"),
     "cue ppo recurrent": _CUE | dict(algorithm="ppo", recurrent=True),
 }
@@ -33,13 +34,14 @@ ON_FIVE_SEEDS |= _SPARSE
 
 
 def trial(case: str, seed: int) -> dict[str, Any]:
-    flags = (ON_THREE_SEEDS | ON_FIVE_SEEDS)[case]
+    flags = {"eval_freq": 0} | (ON_THREE_SEEDS | ON_FIVE_SEEDS)[case]
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        run = qarcade.train(run_dir=folder, seed=seed, video_freq=0, eval_freq=0, **flags)
+        run = qarcade.train(run_dir=folder, seed=seed, video_freq=0, **flags)
         games = qarcade.curves(run)["games"]
-        mean = qarcade.evaluate(run, episodes=100, eval_seed=1000)["mean"]
+        evaluation = qarcade.evaluate(run, episodes=100, eval_seed=1000)
     rewarded = [step for step, score in zip(games["step"], games["score"], strict=True) if score]
-    return {"mean": mean, "first_reward_at": min(rewarded, default=None)}
+    first = min(rewarded, default=None)
+    return {"mean": evaluation["mean"], "steps": evaluation["step"], "first_reward_at": first}
 
 
 if __name__ == "__main__":

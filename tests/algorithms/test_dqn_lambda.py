@@ -31,7 +31,7 @@ def kept_block(q_lambda, repeats=1, **settings):
         algorithm.remember(store.extend([action], [reward], [t == 1], following), False)
         steps.append(dict(s=state[0], a=action, r=reward, next=following[0], ends=t == 1))
         state = following
-    now = Now(0, 1, 0, 0, 1, q_lambda, rig.settings.advantage_learning)
+    now = Now(0, 1, 0, 0, 1, q_lambda, rig.settings.advantage_learning, 0)
     for _ in range(repeats):
         for phase in (algorithm.plan, algorithm.look_ahead, algorithm.learn, algorithm.end_round):
             phase(now)
