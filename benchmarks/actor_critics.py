@@ -14,7 +14,7 @@ from benchmarks.common import record_by_seed
 
 _CARTPOLE = dict(env="CartPole-v1", eval_freq=10_000, eval_episodes=10, target_score=500)
 _CUE = dict(env="benchmarks.small_envs:Cue-v0", steps=30_000)
-_CHAIN = dict(env="benchmarks.small_envs:Chain-v0", steps=80_000)
+_CHAIN = dict(env="benchmarks.small_envs:LongChain-v0", steps=80_000)
 _ROOMS = dict(env="benchmarks.small_envs:Rooms-v0", steps=60_000)
 ON_THREE_SEEDS: dict[str, dict[str, Any]] = {
     "cartpole a2c": _CARTPOLE | dict(algorithm="a2c"),

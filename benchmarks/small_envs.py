@@ -50,7 +50,7 @@ class Rooms(gym.Env[np.ndarray, int]):
         return np.array(self.place, np.float32), float(won), won, False, {}
 
 
-class Chain(gym.Env[int, int]):
+class LongChain(gym.Env[int, int]):
     """Forty cells, of which only the last pays. Which action leads on differs from cell to cell."""
 
     LENGTH = 40
@@ -71,4 +71,4 @@ class Chain(gym.Env[int, int]):
 
 gym.register("Cue-v0", f"{__name__}:Cue")
 gym.register("Rooms-v0", f"{__name__}:Rooms", max_episode_steps=100)
-gym.register("Chain-v0", f"{__name__}:Chain", max_episode_steps=70)
+gym.register("LongChain-v0", f"{__name__}:LongChain", max_episode_steps=70)

@@ -12,6 +12,7 @@ from tests.helpers import (
 @pytest.mark.parametrize("preset", [p for p in PRESETS if p not in ("fast", "tiny", "classic")])
 def test_each_papers_preset_moves_every_weight_on_pong_and_can_be_evaluated(cli, preset):
     small = "--num_envs=2 --rollout_steps=2 --learning_starts=48 --replay_size=99 --batch_size=4"
+    small += " --lr_steps=1M"
     before = play_variables(cli.train(f"--preset={preset} --steps=48", small, QUIET))
     run = cli.train(f"--preset={preset} --steps=56", small, QUIET)
     after = play_variables(run)

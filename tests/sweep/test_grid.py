@@ -42,7 +42,7 @@ def test_every_combination_gets_the_folder_that_training_would_give_it(tmp_path)
     [
         ("--sweep=steps=1k,2k", ["classic-seed0-steps=1000", "classic-seed0-steps=2000"]),
         ("--sweep=seed=0,1 --run_name=mine", ["mine-seed=0", "mine-seed=1"]),
-        ("--sweep=n_step=16,3,3.0", ["classic-seed0", "classic-n_step=3-seed0"]),
+        ("--sweep=batch_size=128,3,3.0", ["classic-seed0", "classic-batch_size=3-seed0"]),
         ("--sweep=seed=5 --seed=1 --sweep=seed=7", ["classic-seed7"]),
     ],
 )
