@@ -1,6 +1,7 @@
-"""The README's curve and clip, and the shipped agent: python -m benchmarks.showcase RUN
+"""The README's pictures and the shipped agent: python -m benchmarks.showcase [RUN]
 
-RUN is a finished run of the default command.
+The curves are those that `benchmarks.scores pong` has recorded. RUN, a finished and evaluated run
+of Pong, becomes the shipped agent and the clip.
 """
 
 import shutil
@@ -12,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 import qarcade
+from benchmarks.common import earlier_results
 from benchmarks.figures import IMAGES, save_figure
 from utils.checkpoints.play_checkpoints import PlayCheckpoints
-from utils.logs.csv_log import read_rows
 from utils.media.gif import GifWriter
 from utils.media.video import enlarge
 from utils.run_folder.layout import PRETRAINED, RunFolder
@@ -23,17 +24,15 @@ from utils.system import files
 CLIP_STEPS = 300
 
 
-def curve(run: RunFolder) -> None:
-    rows = read_rows(run.log_file)
-    steps, scores, averages, seconds = (
-        [float(row[name]) for row in rows] for name in ("step", "score", "average_score", "seconds")
-    )
+def curves() -> None:
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
     axes = figure.subplots()
-    axes.plot(steps, scores, ".", alpha=0.5, label="training game")
-    axes.plot(steps, averages, label="mean of the last 20")
-    axes.set(xlabel="agent steps", ylabel="score", ylim=(-22, 22), xlim=(0, None))
-    axes.set_title(f"Pong in {seconds[-1] / 60:.0f} minutes on two CPU cores")
+    for name, run in earlier_results("pong")["runs"].items():
+        scores = run["training_score_by_tenth"]
+        steps = (np.arange(len(scores)) + 0.5) * run["steps"] / len(scores)
+        axes.plot(steps, scores, "o-", label=name.rpartition("-")[2].replace("seed", "seed "))
+    axes.set(xlabel="agent steps", ylabel="training score", ylim=(-22, 22), xlim=(0, None))
+    axes.set_title("The default command on Pong")
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     axes.grid(alpha=0.3)
     axes.legend(loc="upper left")
@@ -60,5 +59,7 @@ def ship(run: RunFolder) -> None:
 
 
 if __name__ == "__main__":
-    for make in (curve, clip, ship):
-        make(RunFolder(Path(sys.argv[1])))
+    curves()
+    for path in sys.argv[1:2]:
+        clip(RunFolder(Path(path)))
+        ship(RunFolder(Path(path)))
