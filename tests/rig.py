@@ -5,6 +5,7 @@ from tensorflow.compat import v1
 
 from agent.algorithms import algorithm_of
 from agent.algorithms.base import Parts
+from agent.memory.store import FrameStore
 from agent.networks.model import Model
 from agent.networks.session import make_session
 from agent.states import Layout, Part
@@ -30,6 +31,7 @@ class Rig:
         )
         depth = shape[-1] // self.settings.frame_stack
         frame = Part((*shape[:-1], depth), "uint8" if len(shape) == 3 else "float32")
+        store = store or FrameStore(9, 1, 1, frame.shape, np.dtype(frame.dtype))
         self.session = make_session(1)
         with self.session.graph.as_default():
             self.model = model = Model(self.settings, Layout(frame), ACTIONS)

@@ -135,7 +135,7 @@ def _outputs(
     """The network's order, and the settings that its last layers tell."""
     last = {name: about["activation"] for name, about in file.described.items()}
     is_actor = True if {"softmax", "sigmoid"} & set(last.values()) else None
-    if "algorithm" in flags or "head" in flags:
+    if flags.keys() & {"algorithm", "head"}:
         is_actor = HEADS[apply_preset(flags, Traits()).head].is_policy
     found = structure.analyse(layers, flags.get("dueling"), is_actor, value_layers)
 

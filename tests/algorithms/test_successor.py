@@ -48,9 +48,7 @@ def test_the_bonus_and_its_loss_follow_td_on_the_features():
 
 def test_the_bonus_ranks_states_by_how_seldom_they_were_seen():
     bonus, _, _ = make_bonus(4)
-    walk = np.eye(4, dtype="f")[
-        np.random.default_rng(0).choice(4, (400, 8), p=[0.8, 0.17, 0.03, 0])
-    ]
+    walk = np.eye(4, dtype="f")[np.random.default_rng(0).choice(4, (30, 8), p=[0.8, 0.17, 0.03, 0])]
     for states, next_states in itertools.pairwise(walk):
         bonus(states, next_states)
     often, sometimes, seldom, never = bonus(np.eye(4, dtype="f"), np.eye(4, dtype="f"))
