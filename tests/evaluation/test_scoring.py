@@ -20,7 +20,7 @@ def test_evaluation_json_states_scores_step_and_protocol(cli):
         4,
     )
     assert evaluation["mean"] == statistics.mean(evaluation["scores"])
-    assert evaluation["human_normalized"] == pytest.approx((evaluation["mean"] + 20.7) / 35.3)
+    assert evaluation["human_normalized"] is None
     assert evaluation["protocol"] == dict(
         env="ALE/Pong-v5", frame_skip=4, sticky=0.25, noop_max=30, max_frames=900, epsilon=0.5,
         seed=4, full_action_space=False,

@@ -211,6 +211,8 @@ def test_games_cut_short_get_no_human_normalised_score(cli):
     page = page_of(cli)
     assert "Across games" not in page and "2 games were cut off" in page
     whole = cli.ok("--mode=evaluate --episodes=1").out
+    evaluation = read_json(run / "evaluation.json")
+    assert evaluation["human_normalized"] == pytest.approx((evaluation["mean"] + 20.7) / 35.3)
     assert "Published at 250,000 steps: C51 -20." in whole and "Across games" in page_of(cli)
 
 
