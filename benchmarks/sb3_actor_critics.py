@@ -33,7 +33,8 @@ def losses(algorithm: str, path: str) -> None:
     data = np.load(path)
     size = len(data["actions"])
     if algorithm == "ppo":
-        model = PPO("CnnPolicy", pong(1), n_steps=size, batch_size=size, n_epochs=1, **ZOO_PPO)
+        given = ZOO_PPO | {"clip_range": float(data["clip"])}
+        model = PPO("CnnPolicy", pong(1), n_steps=size, batch_size=size, n_epochs=1, **given)
     else:
         model = A2C("CnnPolicy", pong(1), n_steps=size, ent_coef=0.01, vf_coef=0.25, device="cpu")
     for ours, theirs in LAYERS.items():

@@ -20,7 +20,7 @@ from benchmarks.equal_work import Contender, peers_python, take_turns
 from benchmarks.our_dqn import make_loop
 
 PEER = ROOT / "benchmarks/sb3_actor_critics.py"
-TURNS, ROLLOUT = 7, 1024
+TURNS, ROLLOUT = 5, 1024
 # Theirs for each of ours. They log minus the entropy, and A2C has only the first three.
 NAMES = {
     "policy_loss": ("policy_loss", "policy_gradient_loss"), "value_loss": ("value_loss",),
@@ -32,7 +32,7 @@ NAMES = {
 def losses(algorithm: str) -> dict[str, Any]:
     """After a rollout's updates, so that the policy has moved and some ratios are clipped."""
     flags = dict(preset=algorithm, num_envs=4, rollout_steps=64, batch_size=256, env_workers=0)
-    loop = make_loop(flags | dict(learning_rate=1e-3, ppo_clip=0.1))
+    loop = make_loop(flags | dict(learning_rate=1e-3, ppo_clip=0.05))
     while not (feed := loop.updater.last_feed):
         loop.run_round()
     model = loop.algorithm.model
