@@ -29,7 +29,7 @@ _PRESET_CHANGES: dict[str, dict[str, Any]] = {
     "a2c": dict(eval_sample=True),
     "classic": _ON_A_CPU | dict(
         num_envs=16, rollout_steps=16, discount=0.99, split_streams=True,
-        learning_starts=256, learning_rate=2e-3,
+        learning_starts=256, learning_rate=2e-3, normalize_advantages=False,
     ),
 }  # fmt: skip
 

@@ -150,6 +150,7 @@ def iqm_intervals(aggregates: Sequence[Aggregate]) -> bytes:
         labels.append(f"{row + 1}. {_literal(label)}\nstep {item.step:,}, games: {len(item.games)}")
     axes.set_yticks(range(len(labels)), labels, fontsize=9)
     axes.set(xlabel="interquartile mean", ylim=(len(labels) - 0.5, -0.5))
+    axes.locator_params("x", nbins=4)
     axes.grid(alpha=0.3, axis="x")
     return _png(figure)
 
