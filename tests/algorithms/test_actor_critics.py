@@ -107,7 +107,7 @@ def test_advantages_are_the_discounted_sum_of_td_errors_within_a_game(recurrent)
 def test_the_loss_is_the_papers(algorithm):
     run = Watched(
         env="CartPole-v1", algorithm=algorithm, entropy_weight=0.3, value_weight=0.7, ppo_clip=0.05,
-        batch_size=36,
+        batch_size=36, normalize_advantages=True,
     )  # fmt: skip
     feed, measured, w = run.updates[-1]
     assert len(run.updates) == {"a2c": 1, "ppo": 4}[algorithm]
