@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from agent.envs import ids
-from agent.runs.presets import Traits, apply_preset
+from agent.runs.layering import Traits, apply_preset
 from benchmarks.common import ROOT, record, run
 from utils.report.reference_scores import RANDOM_AND_HUMAN
 from utils.run_folder.layout import RunFolder

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.envs import ids
-from agent.runs.presets import Traits, apply_preset
+from agent.runs.layering import Traits, apply_preset
 from agent.training.hooks.game_log import COLUMNS
 from benchmarks.common import record, run
 from utils.logs.csv_log import to_csv

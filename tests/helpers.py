@@ -12,7 +12,7 @@ import numpy as np
 import main
 from agent.runs import rules
 from agent.runs.command import Command
-from agent.runs.presets import Traits, apply_preset
+from agent.runs.layering import Traits, apply_preset
 from utils.checkpoints.play_checkpoints import PlayCheckpoints
 from utils.checkpoints.saver import read_tensors
 from utils.checkpoints.train_checkpoints import TrainCheckpoints

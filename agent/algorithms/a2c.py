@@ -25,7 +25,7 @@ _ON_A_CPU: dict[str, Any] = dict(
 )
 _ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True)
 _PRESET_CHANGES: dict[str, dict[str, Any]] = {
-    "fast": _ON_PICTURES | dict(steps=1_000_000),
+    "fast": _ON_PICTURES | dict(steps=1_000_000, eval_freq=1_000_000),
     "a2c": dict(eval_sample=True),
     "classic": _ON_A_CPU | dict(
         num_envs=16, rollout_steps=16, discount=0.99, split_streams=True,

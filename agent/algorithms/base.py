@@ -74,8 +74,9 @@ class Algorithm(ABC):
     """A subclass's constructor makes its `memory`, and adds its target and loss to the graph."""
 
     memory: Memory  # Saved with the run.
-    # Otherwise `fast` and `classic` give it plainer values, without SOAP or the histogram head.
+    # If this is false, `fast` and `classic` give it Adam and a plain network in place of theirs.
     suits_our_recipes: ClassVar[bool] = True
+    replays_blocks: ClassVar[bool] = False  # Whether it has a form for --block_steps.
 
     def __init__(self, settings: Settings, parts: Parts) -> None:
         self.settings, self.session, self.model = settings, parts.session, parts.model

@@ -22,6 +22,7 @@ from utils.system.tensorflow_loader import tf
 
 class DQN(Algorithm):
     memory: UniformReplay
+    replays_blocks = True
 
     def __init__(self, settings: Settings, parts: Parts) -> None:
         super().__init__(settings, parts)

@@ -11,6 +11,7 @@ gathered between two target updates are shuffled, and learned once between the n
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,12 +86,10 @@ class DQNLambda(Algorithm):
     def plan(self, now: Now) -> None:
         """Draws blocks as fast as the updates use up their steps."""
         s = self.settings
-        period = s.train_freq * s.block_steps
-        count = now.next_step * s.batch_size // period - now.step * s.batch_size // period
-        if not count:
+        (drawn, newest), (drawn_next, newest_next) = map(self._blocks_by, (now.step, now.next_step))
+        if not (count := drawn_next - drawn):
             return
-        # The envs take turns to give their newest block, so every step is learned from soon.
-        turns = now.step // s.block_steps + np.arange(min(now.times(s.block_steps), count // 2))
+        turns = np.arange(newest, newest_next)[:count]
         blocks = self.memory.sample(count, turns % s.num_envs, now.per_beta)
         # A step's next state is the next step's state, and is valued only once.
         ends = np.array([self.store.previous(blocks.rows), blocks.rows])
@@ -99,6 +98,14 @@ class DQNLambda(Algorithm):
         feed[self.model.noise_seed] = np.asarray(seeds.noise_seed(self.rng))
         before, after = indices.reshape(ends.shape)
         self._valuation = _Valuation(blocks, before, after, feed)
+
+    def _blocks_by(self, step: int) -> tuple[int, int]:
+        """How many are drawn up to `step`, and how many of those are an env's newest.
+
+        The envs take turns to give their newest block, so that every step is learned from soon."""
+        s = self.settings
+        drawn = step * s.batch_size // (s.train_freq * s.block_steps)
+        return drawn, min(step // s.block_steps, drawn // 2)
 
     def look_ahead(self, now: Now) -> None:
         """No update changes the target network, so its pass can run beside them."""
@@ -162,6 +169,7 @@ class DQNLambda(Algorithm):
         rewards, discounts = steps["reward"], s.discount * ~steps["terminal"]
         rewards, discounts, lambdas = (x[..., None] for x in (rewards, discounts, lambdas))
         returns = truncated_lambda_returns(rewards, discounts, next_atoms, lambdas, s.n_step)
+        # With no reward and no discount, the same recursion fetches those atoms' probabilities.
         ones = np.ones_like(rewards)
         probs = truncated_lambda_returns(0 * ones, ones, next_probs, lambdas, s.n_step)
         return returns + bonus[..., None], probs
@@ -177,7 +185,7 @@ class DQNLambda(Algorithm):
     def needs(s: Settings) -> Needs:
         # A kept example's frames must outlast the phase that gathers it and the one that uses it.
         # A phase goes on past target updates until it has gathered a batch.
-        to_gather = s.train_freq * -(s.block_steps // -s.batch_size) * 2
+        to_gather = s.train_freq * math.ceil(s.block_steps / s.batch_size) * 2
         rounds = 2 * ((s.target_update_freq + to_gather) // s.num_envs + 2)
         margin = (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
         own: tuple[str, ...] = ("q_lambda", "q_lambda_final")

@@ -46,8 +46,10 @@ class RolloutAlgorithm(Algorithm):
 
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
         """Epsilon-greedy. A hidden state must follow the game through random actions too."""
-        q = self.observe(states).q if self.settings.recurrent else None
-        return self.explorer.act(lambda x: self.observe(x).q if q is None else q, states, now)
+        if not self.settings.recurrent:  # The explorer asks for Q only if it needs it.
+            return self.explorer.act(lambda x: self.observe(x).q, states, now)
+        q = self.observe(states).q
+        return self.explorer.act(lambda _: q, states, now)
 
     def observe(self, states: np.ndarray) -> Outputs:
         """The outputs for the envs' present states. It moves their hidden states on."""

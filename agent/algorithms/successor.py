@@ -37,6 +37,7 @@ class SuccessorBonus:
             self._states = inputs.placeholder("states")  # This round's, and then the next's.
             codes = _code(inputs(self._states), Noise(seed))
             weights = slot("weights", [FEATURES, FEATURES])
+            # A state's code has norm 1. Its squares are phi, and psi - phi is linear in it.
             # Features are positive and sum to 1, so |psi| ends at 1 / (1 - DISCOUNT) everywhere.
             code, phi = (tf.split(x, 2)[0] for x in (codes, tf.square(codes)))
             psi, next_psi = tf.split(tf.square(codes) + codes @ weights.read_value(), 2)

@@ -141,7 +141,8 @@ class GenericEnv:
         return mask
 
     def _numbers(self, info: Any) -> np.ndarray:
-        values = [np.asarray((info or {}).get(name)) for name in self._info_names]
+        reported = info if isinstance(info, Mapping) else {}
+        values = [np.asarray(reported.get(name)) for name in self._info_names]
         return np.array(
             [x.item() if x.size == 1 and x.dtype.kind in "biuf" else np.nan for x in values], float
         )

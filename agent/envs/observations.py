@@ -36,7 +36,7 @@ class _Leaf:
         for key in self.path:
             observation = observation[key]
         if isinstance(self.space, spaces.Discrete):
-            if np.size(observation) != 1 or np.ravel(observation)[0].item() not in self._range:
+            if np.size(observation) != 1 or np.ravel(observation).tolist()[0] not in self._range:
                 raise ValueError(f"{self} is {observation!r}, which is not in {self.space}")
             return int(np.ravel(observation)[0])
         if not isinstance(self.space, _NUMERIC):
@@ -46,6 +46,10 @@ class _Leaf:
             raise ValueError(f"{self} has the shape {value.shape}, but its space declares {shape}")
         if value.dtype.kind not in "biu" and not np.isfinite(value.astype(np.float32)).all():
             raise ValueError(f"{self} holds {'NaN' if (value != value).any() else 'infinity'}")
+        if isinstance(self.space, spaces.MultiDiscrete):  # Its one-hot would spill into the next.
+            offsets = value.reshape(self.space.shape) - self.space.start
+            if ((offsets < 0) | (offsets >= self.space.nvec)).any():
+                raise ValueError(f"{self} is {value.tolist()}, which is not in {self.space}")
         return value
 
     def as_image(self, value: np.ndarray) -> np.ndarray:

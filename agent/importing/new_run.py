@@ -16,8 +16,8 @@ from agent.networks.acting import ActingGraph
 from agent.networks.heads import HEADS
 from agent.networks.session import make_session
 from agent.runs.command import Command
+from agent.runs.layering import Traits, apply_preset
 from agent.runs.new_settings import new_settings
-from agent.runs.presets import Traits, apply_preset
 from agent.training import footprint
 from settings import Options, Settings, UsageError, field_names, show
 from utils.checkpoints.saver import assign
@@ -25,6 +25,7 @@ from utils.cli import console
 from utils.run_folder.layout import RunFolder, user_path
 from utils.run_folder.run_record import RunRecord
 from utils.system import files
+from utils.system.provenance import IMPORTED
 from utils.utility import Utility
 
 # How an imported agent trains on, unless the import's flags say otherwise.
@@ -89,7 +90,7 @@ def import_run(command: Command) -> Imported:
         profile, value_half=(profile.value_half or guess) * halved or None
     )
     values = conversion.convert(found, profile, settings.frame_stack, frame.shape[-1])
-    _write_run(folder, RunRecord(settings).trained_by(command.line(), "imported"), spec, values)
+    _write_run(folder, RunRecord(settings).trained_by(command.line(), IMPORTED), spec, values)
     how = "given" if options.source else "detected" if detected else "assumed"
     orders = {name: value for name in _ORDERS if (value := getattr(profile, name)) is not None}
     ignored = len(file.variables) - len(online)

@@ -56,7 +56,8 @@ class Inputs:
         self._scaling, self.layout, self.hidden_size = scaling, layout, hidden_size
         self.is_image = layout.kind == "picture"
         self.variables: dict[str, tf.Variable] = {}
-        if scaling.center_frames:
+        is_centred = scaling.normalize and any(layout.frames.quantities)
+        if scaling.center_frames and not is_centred:
             self._add("mean_state", layout.frames.shape, 0)
         for name, part in layout.parts.items():
             if scaling.normalize and any(part.quantities):
@@ -81,7 +82,7 @@ class Inputs:
     def __call__(self, states: FedStates, shift_noise: Noise | None = None) -> Seen:
         with tf.name_scope("inputs"):
             x = self._normalized(FRAMES, tf.cast(states.parts[FRAMES], tf.float32))
-            if self._scaling.center_frames:
+            if "mean_state" in self.variables:
                 x -= self.variables["mean_state"]
             if shift_noise and self._scaling.augment_shift:
                 x = random_shift(x, self._scaling.augment_shift, shift_noise)

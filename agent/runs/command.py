@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from agent.runs import rules
 from settings import MODES, SPECS, Options, UsageError, check_value, show
+from utils.cli.values import nearest_names
 
 _FLOYD: dict[str, Any] = dict(
     data_dir="/output", log_dir="/output", log_freq=500, log_console=False, save_model_freq=100
@@ -28,7 +29,7 @@ class Command:
         """From flags as Python values, each of which is checked."""
         for name, value in given.items():
             if name not in SPECS:
-                raise UsageError(f"there is no setting named {name!r}")
+                raise UsageError(f"there is no setting named {name!r}; {nearest_names(name)}")
             check_value(SPECS[name], value)
         rules.check_names(given)
         flags = (_FLOYD if given.get("floyd") else {}) | dict(given)

@@ -12,8 +12,8 @@ from agent.algorithms import needs_of
 from agent.networks.heads import HEADS
 from agent.runs import rules
 from agent.runs.command import Command
+from agent.runs.layering import Traits, apply_preset
 from agent.runs.new_settings import new_settings, traits_of
-from agent.runs.presets import Traits, apply_preset
 from agent.runs.selection import differing, learning_flags, read_record, same_flags
 from settings import LEARNING_NAMES, Settings, UsageError, show
 from utils.run_folder import layout

@@ -13,7 +13,8 @@ from agent.networks.layer_list import parse_layers
 from agent.networks.size import Size
 from agent.networks.torsos import TORSOS
 from agent.runs import rules
-from agent.runs.presets import PRESETS, Traits, apply_preset
+from agent.runs.layering import Traits, apply_preset
+from agent.runs.presets import PRESETS
 from agent.states import Layout
 from agent.training import warm_start
 from settings import Settings, UsageError, pick

@@ -1,12 +1,6 @@
-"""Presets: named recipes that the flags adjust."""
+"""Presets: named recipes. layering.py puts the flags over them."""
 
-import dataclasses
-from collections.abc import Mapping
 from typing import Any
-
-from agent.algorithms import ALGORITHMS
-from agent.networks.torsos import TORSOS
-from settings import Settings
 
 _NATURE: dict[str, Any] = dict(
     optimizer="rmsprop", learning_rate=2.5e-4, optimizer_epsilon=0.01 / 32**2,
@@ -41,7 +35,7 @@ _PLAIN_CLASSIC: dict[str, Any] = dict(
 
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
-    # Ours: Atari in minutes on a CPU. Its replay's size follows the budget; see `_replay_for`.
+    # Ours: Atari in minutes on a CPU. Its replay's size follows the budget.
     "fast": dict(
         network="patches", layer_norm="dense", split_streams=False, init="he",
         frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
@@ -65,7 +59,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
         steps=260_000, eval_freq=130_000, eval_episodes=3,
     ),
-    # Ours: vectors and grids. The schedules are stretched by a larger budget, never shortened.
+    # Ours: vectors and grids. A larger budget stretches its rate's decay and its replay.
     "classic": _PLAIN_CLASSIC | dict(
         layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
         num_envs=32, batch_size=128, train_freq=32, replay_size=100_000,
@@ -116,81 +110,18 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
 }  # fmt: skip
 
-# For an algorithm that replays no blocks.
-_PLAIN = {"fast": PRESETS["tiny"], "classic": _PLAIN_CLASSIC}
 WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn", "a2c", "ppo")
-_STEPS_WITHOUT_BLOCKS = 5
+
+# What stands in for our presets under an algorithm that does not suit them.
+PLAIN = {"fast": PRESETS["tiny"], "classic": _PLAIN_CLASSIC}
 
 # What any preset needs changed where there are no pictures.
-_WITHOUT_PICTURES = dict(
+WITHOUT_PICTURES = dict(
     network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
     augment_shift=0, frame_differences=False, pooled_filters=0, v_min=-100.0, v_max=100.0,
 )  # fmt: skip
-# Outside Atari a reward's size matters, and a step is seldom worth less than its updates.
-_FAST_OUTSIDE_ATARI = dict(
-    reward_clip=0.0, scale_rewards=True, bins=101, bin_limit=200.0,
-    num_envs=16, batch_size=32, train_freq=4, target_update_freq=64,
-)  # fmt: skip
-
-
-@dataclasses.dataclass(frozen=True)
-class Traits:
-    """What a preset must know of the env."""
-
-    kind: str = "picture"  # Or a grid, or a vector.
-    atari: bool = True
-    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # That it calls for.
-
-
-def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
-    """Defaults, then the preset, then `flags`. Horizons are fixed here, from the first budget."""
-    preset = flags.get("preset", "fast" if env.kind == "picture" else "classic")
-    algorithm = ALGORITHMS[flags.get("algorithm", PRESETS[preset].get("algorithm", "dqn"))]
-    values = PRESETS[preset] | {"preset": preset}
-    steps = flags.get("steps", values.get("steps"))
-    if not algorithm.suits_our_recipes and preset in _PLAIN:
-        values = _PLAIN[preset] | {"preset": preset}
-    elif preset == "fast":
-        values |= {"replay_size": _replay_for(steps)} | ({} if env.atari else _FAST_OUTSIDE_ATARI)
-    elif preset == "classic" and steps > values["steps"]:
-        values |= dict(lr_steps=steps, per_beta_steps=steps, replay_size=_replay_for(steps))
-    if env.kind != "picture":
-        values |= _WITHOUT_PICTURES
-    values |= {**env.settings, **algorithm.preset_changes(preset)}
-    values |= _implied_by(flags, values)
-    draft = Settings(**(values | dict(flags)))
-    return dataclasses.replace(
-        draft,
-        layers=draft.layers or TORSOS[draft.network].layers,
-        lr_steps=draft.lr_steps or draft.steps,
-        per_beta_steps=draft.per_beta_steps or draft.steps,
-        epsilon_steps=draft.epsilon_steps or max(1, draft.steps // 10),
-    )
-
-
-def _replay_for(steps: int) -> int:
-    """A third of the run, as older play is too unlike the present policy's. At most 2.5 GB."""
-    return min(max(steps // 3, 50_000), 600_000)
-
-
-def _implied_by(flags: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Changes to the preset's `values`, without which a flag would not mean what it says."""
-    chosen, implied = {**values, **flags}, dict[str, Any]()
-    if "network" in flags:
-        implied["layers"] = None
-    if chosen.get("noisy"):
-        implied |= dict(epsilon_start=flags.get("epsilon_final", 0.0), epsilon_final=0.0)
-    if values.get("head") == "hl_gauss" and (flags.get("output_relu") or "huber_delta" in flags):
-        implied["head"] = "scalar"
-    if flags.keys() & {"v_min", "v_max", "bin_limit", "bin_knee"}:  # In the env's own units.
-        implied["scale_rewards"] = False
-    for name in flags.keys() & {"q_lambda", "advantage_learning", "ppo_clip"}:
-        implied[f"{name}_final"] = None
-    if block := chosen.get("block_steps"):
-        implied["n_step"] = block
-        if "n_step" in flags and "q_lambda" not in flags:  # Plain n-step returns.
-            implied |= dict(q_lambda=1.0, q_lambda_final=None)
-            implied["block_steps"] = max(block, flags["n_step"])
-    elif values.get("block_steps"):  # With no lambda to soften them, long returns would mislead.
-        implied["n_step"] = _STEPS_WITHOUT_BLOCKS
-    return implied
+# Outside Atari a reward's size matters.
+UNCLIPPED = dict(reward_clip=0.0, scale_rewards=True)
+WIDE_BINS = dict(bins=101, bin_limit=200.0)
+# Such an env may be slow or its task short, so each of its steps is learned from twice as often.
+FAST_OUTSIDE_ATARI = dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64)

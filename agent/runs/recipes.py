@@ -6,7 +6,7 @@ from typing import Any
 
 from agent.envs import ids
 from agent.runs import rules
-from agent.runs.presets import Traits, apply_preset
+from agent.runs.layering import Traits, apply_preset
 from settings import LEARNING_NAMES, Settings, Variant, field_names
 from utils.report.recipe import Recipe
 
@@ -30,7 +30,8 @@ def _explain(values: tuple[Any, ...]) -> Recipe:
     atari = ids.parse(s.env) if ids.rom_of(s.env) else None
     called_for = {name: getattr(s, name) for name in _FROM_THE_ENV}
     called_for |= dict(network="grid", layers=s.layers) if s.network == "grid" else {}
-    kind = "picture" if "@" in (s.layers or "") or s.network == "impala" else "vector"
+    convolves = "@" in (s.layers or "") or s.network == "impala"
+    kind = "picture" if convolves or (atari and not atari.ram) else "vector"
     traits = Traits("grid" if s.network == "grid" else kind, bool(atari), called_for)
 
     preset = apply_preset({"preset": s.preset, "steps": s.steps}, traits)

@@ -51,6 +51,10 @@ def check(s: Settings) -> None:
             s.output_relu and "output_relu" not in field_names(HEADS[s.head]),
             "--output_relu is for --head=scalar",
         ),
+        (
+            s.frame_differences and TORSOS[s.network].has_stem,
+            f"--frame_differences needs a plain first layer, which {s.network} has not",
+        ),
         (s.v_min >= s.v_max, "--v_min must be below --v_max"),
         (
             not s.eval_freq and (s.target_score is not None or s.patience > 0),
@@ -66,7 +70,8 @@ def unused_by_variant(s: Settings) -> list[str]:
     """Giving one of these is allowed, so that variants can share flags."""
     of_any_algorithm = [name for kind in ALGORITHMS.values() for name in kind.needs(s).settings]
     of_any_algorithm += ["advantage_learning", "advantage_learning_final"]
-    uses = [(name in needs_of(s).settings, name) for name in dict.fromkeys(of_any_algorithm)]
+    own = needs_of(s).settings
+    uses = [(name in own, name) for name in dict.fromkeys(of_any_algorithm)]
     for table, chosen in ((HEADS, s.head), (OPTIMIZERS, s.optimizer)):
         of_any = dict.fromkeys(name for kind in table.values() for name in field_names(kind))
         uses += [(name in field_names(table[chosen]), name) for name in of_any]

@@ -84,8 +84,8 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
     if s.successor_bonus:
         bonus = SuccessorBonus(s.successor_bonus, s.seed, model.inputs, updater)
     learner = Learner(algorithm, parts, statistics, s.learning_starts, bonus)
-    thread = ThreadPoolExecutor(1) if worker_count(s) else None
-    schedules = pick(Schedules, s)
-    lagged = needs_of(s).acts_beside_learning
+    schedules, lagged = pick(Schedules, s), needs_of(s).acts_beside_learning
+    overlaps = worker_count(s) or (lagged and (s.threads or 1) > 1)
+    thread = ThreadPoolExecutor(1) if overlaps else None
     loop = Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread, lagged)
     return loop, model

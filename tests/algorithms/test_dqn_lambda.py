@@ -5,9 +5,18 @@ import pytest
 
 from agent.algorithms.now import Now
 from agent.algorithms.updater import Updater
+from agent.memory.blocks import BlockReplay
 from agent.memory.store import FrameStore
 from tests import numpy_reference as reference
-from tests.helpers import FAST_PONG, VARIANTS, all_variables, assert_same_run
+from tests.helpers import (
+    CATCH,
+    FAST_PONG,
+    QUIET,
+    VARIANTS,
+    all_variables,
+    assert_same_run,
+    read_json,
+)
 from tests.rig import ACTIONS, Rig
 from utils.system.stopwatch import Stopwatch
 
@@ -136,3 +145,23 @@ def test_kept_examples_outlive_no_frame_whatever_the_periods(cli, monkeypatch, f
     monkeypatch.setattr(FrameStore, "states", checked)
     run = cli.train(FAST_PONG, "--env=tests.toy_envs:Jackpot-v0 --layers=4 --steps=900", flags)
     assert all_variables(run)["optimizer_steps"] > 20
+
+
+@pytest.mark.parametrize("flags", ["--num_envs=4", "--batch_size=32"])
+def test_every_env_gives_its_newest_block_whatever_the_sizes(cli, monkeypatch, flags):
+    sample, asked = BlockReplay.sample, set()
+
+    def watched(replay, count, newest_of, beta):
+        asked.update(newest_of.tolist())
+        return sample(replay, count, newest_of, beta)
+
+    monkeypatch.setattr(BlockReplay, "sample", watched)
+    run = cli.train("--env=CartPole-v1 --layers=4 --learning_starts=1 --steps=1700", flags, QUIET)
+    assert asked == set(range(read_json(run / "settings.json")["num_envs"]))
+
+
+def test_a_users_env_is_played_beside_the_learner_too(cli):
+    flags = CATCH, "--preset=fast --pooled_filters=4 --steps=500"
+    beside = cli.ok(*flags, f"--threads=2 --run_dir={cli.data_dir}/beside")
+    assert "overlaps learning" in beside.out
+    assert_same_run(cli.data_dir / "beside", cli.train(*flags))

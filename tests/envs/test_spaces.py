@@ -73,3 +73,12 @@ def test_combined_actions_and_their_masks_on_paper():
     assert np.flatnonzero(Actions(MultiBinary(3), "X").legal([1, 2, 0])).tolist() == [4, 6]
     with pytest.raises(UsageError, match="limit of 1,024"):
         Actions(MultiBinary(500), "X")
+
+
+@pytest.mark.parametrize(
+    ("space", "value"),
+    [(Discrete(3), None), (MultiDiscrete([3, 3]), [4, 0]), (MultiDiscrete([3], start=[1]), [0])],
+)
+def test_a_value_that_has_no_one_hot_form_is_named(space, value):
+    with pytest.raises(ValueError, match="is not in"):
+        observer(space)(value)

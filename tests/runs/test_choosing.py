@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from agent.runs import presets
+from agent.runs import layering
 from agent.runs.presets import PRESETS
 from tests.helpers import (
     CARTPOLE,
@@ -78,7 +78,7 @@ def test_a_command_from_when_fast_was_tiny_resumes_its_run(cli, monkeypatch, fla
     flags = f"--num_envs=2 {flags} {QUIET}"
     with monkeypatch.context() as patch:
         patch.setitem(PRESETS, "fast", PRESETS["tiny"])
-        patch.setattr(presets, "_replay_for", lambda steps: PRESETS["tiny"]["replay_size"])
+        patch.setattr(layering, "_replay_for", lambda steps: PRESETS["tiny"]["replay_size"])
         run = cli.train(flags, "--steps=4")
     assert cli.train(flags, "--steps=8") == run
     assert read_json(run / "settings.json").items() >= {"frame_size": 42, "steps": 8}.items()

@@ -1,7 +1,8 @@
 import pytest
 
+from agent.runs.layering import Traits
 from agent.runs.naming import default_run_name, variant_path
-from agent.runs.presets import PRESETS, Traits
+from agent.runs.presets import PRESETS
 from tests.helpers import resolve
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from agent.networks.network import layers_of
 from agent.runs.command import Command
+from agent.runs.layering import Traits, apply_preset
 from agent.runs.presets import PRESETS
 from settings import Settings, UsageError
 from tests.helpers import ROOT, read_json, resolve
@@ -53,3 +54,50 @@ def test_the_default_recipes_schedules_and_replay_follow_the_first_budget():
 def test_n_step_means_plain_n_step_returns_under_the_default_recipe():
     s = resolve({"n_step": 20})
     assert (s.q_lambda, s.q_lambda_final) == (1, None) and s.block_steps >= 20
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "sarsa", "pqn", "a2c", "ppo"])
+@pytest.mark.parametrize("vectors", [False, True])
+def test_a_larger_budget_stretches_every_algorithms_schedule(algorithm, vectors):
+    assert resolve({"algorithm": algorithm, "steps": 5_000_000}, vectors).lr_steps == 5_000_000
+
+
+@pytest.mark.parametrize("algorithm", ["dqn", "sarsa", "ppo"])
+def test_rewards_are_scaled_and_not_clipped_in_a_users_picture_env(algorithm):
+    s = apply_preset({"algorithm": algorithm}, Traits("picture", atari=False))
+    assert s.scale_rewards and not s.reward_clip
+
+
+@pytest.mark.parametrize(
+    ("flags", "kind"), [({"reward_clip": 0}, "picture"), ({"preset": "fast"}, "vector")]
+)
+def test_the_bins_hold_the_returns_of_unclipped_rewards(flags, kind):
+    s = apply_preset(flags, Traits(kind, atari=True))
+    # A scaled reward is at most 10 / 3.
+    assert s.scale_rewards and s.bin_limit >= 10 / 3 / (1 - s.discount)
+
+
+@pytest.mark.parametrize("flags", [{"target_score": 0}, {"patience": 2}])
+def test_a_run_that_may_stop_early_is_evaluated_before_its_end(flags):
+    s = resolve(flags)
+    assert 0 < s.eval_freq <= s.steps / 10
+
+
+@pytest.mark.parametrize("algorithm", ["sarsa", "pqn", "ppo"])
+def test_block_steps_change_nothing_where_no_blocks_are_replayed(algorithm):
+    plain = resolve({"algorithm": algorithm})
+    assert resolve({"algorithm": algorithm, "block_steps": 16}) == dataclasses.replace(
+        plain, block_steps=16
+    )
+
+
+def test_a_flag_turns_off_the_parts_of_the_default_recipe_that_it_defeats():
+    assert not resolve({"target_tau": 0.005}).actor_lag
+    assert not resolve({"network": "impala"}).frame_differences
+    with pytest.raises(UsageError, match="--frame_differences"):
+        resolve({"network": "impala", "frame_differences": True})
+
+
+def test_a_misspelt_keyword_gets_a_suggestion():
+    with pytest.raises(UsageError, match="discount"):
+        resolve({"gamma": 0.9})

@@ -3,6 +3,7 @@ import pytest
 
 from agent.states import Layout, Part
 from agent.training.statistics import PlayStatistics
+from tests.helpers import CARTPOLE, assert_same_run
 
 
 def test_running_statistics_equal_numpys_and_spare_switches_and_constants():
@@ -22,3 +23,8 @@ def test_the_reward_unit_follows_the_largest_reward_in_powers_of_ten():
         statistics.add(np.zeros((1, 1)), np.array([reward]))
         units.append(statistics.reward_unit)
     assert units == pytest.approx([1, 0.001, 1, 1, 1, 10_000])
+
+
+def test_normalised_inputs_are_not_centred_a_second_time(cli):
+    flags = CARTPOLE, "--steps=200"
+    assert_same_run(cli.train(*flags), cli.train(*flags, "--center_frames"))

@@ -15,6 +15,10 @@ class Torso:
 
     layers: str  # The default for --layers.
 
+    @property
+    def has_stem(self) -> bool:
+        return type(self).stem is not Torso.stem
+
     def stem(self, inputs: tf.Tensor, layers: Layers) -> tf.Tensor:
         return inputs
 
