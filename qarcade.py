@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,16 +26,16 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PRETRAINED", "Callback", "RunError", "RunFolder", "Settings", "UsageError", "Utility",
-    "curves", "evaluate", "export", "load_policy", "main", "play", "report", "train",
+    "curves", "evaluate", "export", "load_policy", "main", "play", "pretrained", "report", "train",
 ]  # fmt: skip
 _Path = str | os.PathLike[str]
 
 
-def train(callbacks: Sequence[Callback] = (), **flags: Any) -> Path:
+def train(callbacks: Iterable[Callback] = (), **flags: Any) -> Path:
     """Trains or continues the run that these flags name, and returns its folder."""
     from agent.runs import launch
 
-    listed = callbacks if isinstance(callbacks, Sequence) else [callbacks]
+    listed = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
     result = launch.train(_command(flags), callbacks=listed)
     if result.signal:
         raise KeyboardInterrupt
@@ -56,6 +56,13 @@ def load_policy(run_dir: _Path, checkpoint: str | int = "latest", **flags: Any) 
     from agent.runs.finding import find_agent
 
     return Policy(find_agent(_command(flags | {"run_dir": run_dir, "checkpoint": str(checkpoint)})))
+
+
+def pretrained(env: str) -> Path:
+    """The run folder of the agent that ships for a game."""
+    from agent.runs import shipped
+
+    return shipped.agent_for(env)
 
 
 def play(run_dir: _Path, **flags: Any) -> list[dict[str, Any]]:

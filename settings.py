@@ -397,7 +397,9 @@ class Options:
         "Weights to use: latest, best or a step; or what to import",
         modes="play evaluate export import",
     )
-    pretrained: bool = setting(False, "Use the Pong agent that ships with qarcade")
+    pretrained: bool = setting(
+        False, "Use the agent that ships with qarcade for --env, or for Pong"
+    )
     format: str | None = setting(
         None, "Export format; auto goes by --out", choices=("savedmodel", "onnx"), modes="export"
     )
@@ -544,4 +546,6 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def _check_fields(values: Any) -> None:
     for name, value in vars(values).items():
-        check_value(SPECS[name], value)
+        default = SPECS[name].default
+        if type(value) is not type(default) or value != default:  # A list checks thousands of runs.
+            check_value(SPECS[name], value)

@@ -18,9 +18,8 @@ _ACTIVATION_LAYERS = ("activation", "relu", "elu", "softmax")
 # Layers without weights that change what the network computes, and that we do not have.
 _MISSING = re.compile(r"(global)?(max|average)pool.*|leakyrelu|zeropadding.*|cropping.*")
 _PASS_THROUGH = re.compile(r".*dropout.*|flatten|reshape|gaussiannoise")
-_HARMLESS = re.compile(
-    r"input.*|permute|add|subtract|merge"
-)  # The last three join dueling streams.
+_JOINS = ("add", "subtract", "merge")  # As of dueling streams.
+_HARMLESS = re.compile("|".join(("input.*", "permute", *_JOINS)))
 _PLAIN_ACTIVATION = dict(negative_slope=0, max_value=None, threshold=0, alpha=1)
 _TF2_SUFFIX = "/.ATTRIBUTES/VARIABLE_VALUE"
 
@@ -71,6 +70,8 @@ def _from_keras(path: Path, file: KerasFile) -> Foreign:
         if config:
             feeding = (foreign.upstream.get(name, set()) | {name} for name in layer.inputs)
             foreign.upstream[layer.name] = set().union(*feeding)
+        if layer.kind in _JOINS and _skips_a_layer(foreign, layer):
+            raise UsageError(f"a residual connection cannot be imported: {layer.name}")
         if layer.weights:
             _add_layer(foreign, layer, file)
             carries[layer.name] = layer.name
@@ -89,6 +90,15 @@ def _from_keras(path: Path, file: KerasFile) -> Foreign:
     if file.backend:
         foreign.orders["flip_kernels"] = file.backend == "theano"
     return foreign
+
+
+def _skips_a_layer(foreign: Foreign, join: KerasLayer) -> bool:
+    """Whether one input has passed through all of another's layers, and then through more."""
+    passed = [
+        (foreign.upstream.get(name, set()) | {name}) & foreign.described.keys()
+        for name in join.inputs
+    ]
+    return any(one and one < other for one in passed for other in passed)
 
 
 def _add_layer(foreign: Foreign, layer: KerasLayer, file: KerasFile) -> None:

@@ -2,11 +2,10 @@
 
 import dataclasses
 import functools
-from pathlib import Path
 
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
-from agent.runs import rules
+from agent.runs import rules, shipped
 from agent.runs.command import Command
 from agent.runs.selection import open_run, read_record, ruling_out, selects
 from settings import SPECS, Evaluation, UsageError, show
@@ -62,8 +61,11 @@ def _folders(command: Command) -> tuple[RunFolder, RunFolder]:
     roots = layout.data_roots(options)
     if options.pretrained and options.run_dir:
         raise UsageError("--pretrained and --run_dir each name a run; give one")
-    if options.pretrained or _is_shipped(options.run_dir):
-        return RunFolder(layout.PRETRAINED), RunFolder.under(options, Path("pretrained"))
+    if options.pretrained or options.run_dir:
+        env = command.flags.get("env")
+        root = shipped.agent_for(env) if options.pretrained else user_path(options.run_dir)
+        if output := shipped.output_of(root):
+            return RunFolder(root), RunFolder.under(options, output)
     if options.run_dir:
         source = RunFolder.from_run_dir(options)
         relative = layout.path_within(source.root, roots[0])
@@ -81,7 +83,3 @@ def _folders(command: Command) -> tuple[RunFolder, RunFolder]:
 def _check_playable(folder: RunFolder) -> None:
     read_record(folder)
     Utility(folder).load_play_weights("latest")
-
-
-def _is_shipped(run_dir: str) -> bool:
-    return bool(run_dir) and user_path(run_dir).resolve() == layout.PRETRAINED

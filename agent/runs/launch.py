@@ -59,6 +59,8 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
                     train_until_stopped(record, spec, utility, stop, reset_replay, told, line)
     if told.error:
         raise told.error
+    if command.options.restart and utility.read_status().get("state") == "paused":
+        console.say("Leave out --restart when you continue it.")
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
     console.say(f"TensorBoard:  {_tensorboard_command(plan.folder)}")
     return Result(plan.folder, stop.signal)
@@ -107,6 +109,8 @@ def _describe(plan: Plan) -> None:
         f"Learning: preset {s.preset}, {s.steps:,} steps, {console.count(s.num_envs, 'env')}, "
         f"batch {batch_size_of(s)} {needs_of(s).batches}, {s.optimizer} {s.learning_rate:g}"
     )
+    if s.track != "none":  # A run keeps this flag, and may be someone else's.
+        console.say(f"Sends to: {s.track} (--track=none stops that)")
     console.say(f"Watch:    {_tensorboard_command(plan.folder)}")
 
 

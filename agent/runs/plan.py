@@ -8,7 +8,7 @@ from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
 from agent.evaluation.protocol import Protocol
-from agent.runs import naming, rules
+from agent.runs import naming, rules, shipped
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
 from agent.runs.selection import differing, open_run
@@ -42,18 +42,22 @@ class Plan:
     copy_from: RunFolder | None = None
 
 
-def plan_training(command: Command) -> Plan:
+def locate(command: Command) -> tuple[Command, RunFolder]:
+    """The command with its env's own spelling, and the folder that it trains in."""
     options = command.options
     naming.check_run_name(options.run_name)
     if options.pretrained:
-        raise UsageError(
-            f"--pretrained is for play; to train on, give --init_from={layout.PRETRAINED}"
-        )
+        agent = shipped.agent_for(command.flags.get("env"))
+        raise UsageError(f"--pretrained is for play; to train on, give --init_from={agent}")
     if "env" in command.flags:
         command = command.with_flags(env=ids.parse(command.flags["env"]).canonical)
-    flags = command.flags
     folder = RunFolder.from_run_dir(options) if options.run_dir else naming.default_folder(command)
+    return command, folder
 
+
+def plan_training(command: Command) -> Plan:
+    command, folder = locate(command)
+    options, flags = command.options, command.flags
     source = None
     if not folder.settings_file.exists():
         source = _earlier_job(options, folder) if options.in_dir else None

@@ -3,17 +3,16 @@
 import uuid
 from typing import Any
 
-from agent.envs import ids
-from agent.runs import naming
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
-from agent.runs.plan import plan_training
+from agent.runs.plan import locate, plan_training
 from agent.runs.recipes import explain
 from agent.runs.selection import open_run
 from agent.training.footprint import check_memory
 from settings import LEARNING_NAMES, UsageError
 from utils.cli import console
 from utils.run_folder.layout import RunFolder, user_path
+from utils.system.provenance import IMPORTED
 from utils.tracking.callback import check_installed
 from utils.utility import Utility
 
@@ -23,12 +22,15 @@ def set_aside(command: Command) -> Command:
     options = command.options
     if options.in_dir:
         raise UsageError("--restart begins afresh and --in_dir continues; give one")
-    naming.check_run_name(options.run_name)
-    if "env" in command.flags:
-        command = command.with_flags(env=ids.parse(command.flags["env"]).canonical)
-    folder = RunFolder.from_run_dir(options) if options.run_dir else naming.default_folder(command)
+    if options.run_dir:  # Once the run has moved, `.` or a link would lead elsewhere.
+        command = command.with_options(run_dir=str(user_path(options.run_dir).resolve()))
+    command, folder = locate(command)
     if not folder.settings_file.exists() and not folder.train_dir.exists():
         return command
+    if not folder.records.exists() and not folder.train_dir.parent.exists():
+        Utility(folder).read_record()  # Refuses another program's settings.json.
+    if _was_imported(folder):
+        raise UsageError("--restart would lose the imported weights; import into a new --run_dir")
     if options.run_dir:
         command = command.with_flags(**_own_flags(folder, command.flags) | command.flags)
 
@@ -55,4 +57,14 @@ def _own_flags(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
         for name, value in vars(new_settings(flags)[0]).items()
         if value != getattr(saved, name) and (name in recipe.in_use or name not in LEARNING_NAMES)
     }
-    return flags | others
+    # What follows from a flag that is given anew must follow again.
+    superseded = {"algorithm"} if "preset" in given else set()
+    superseded |= {"layers"} if "network" in given else set()
+    return {name: x for name, x in (flags | others).items() if name not in superseded}
+
+
+def _was_imported(folder: RunFolder) -> bool:
+    try:
+        return bool(Utility(folder).read_record().provenance[0]["device"] == IMPORTED)
+    except (UsageError, LookupError, TypeError):  # The first release recorded no provenance.
+        return not folder.train_dir.exists() and Utility(folder).play_steps() == {0}

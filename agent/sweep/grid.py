@@ -18,6 +18,7 @@ from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
 from utils.cli.values import nearest_names, parse_value, respell_name
 from utils.report.reference_scores import SUITES
 from utils.run_folder import layout
+from utils.tracking.callback import check_installed
 from utils.utility import Utility
 
 MAX_TRIALS = 10_000
@@ -141,6 +142,7 @@ def make_trial(command: Command, swept: dict[str, Any]) -> Trial:
             command = command.with_flags(**fewest)
             plan = plan_training(command)
         _check_not_past_budget(plan)
+        check_installed(plan.record.settings.track)
     except UsageError as error:
         raise UsageError(f"{label}: {error}") from None
     return Trial(label, command, plan)

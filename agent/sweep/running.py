@@ -1,4 +1,4 @@
-"""--mode=sweep: trains and evaluates a grid of settings, or searches among them; then reports."""
+"""Runs a grid or a search to its end on Ray, sums it up, and writes its report."""
 
 import importlib.util
 from collections.abc import Callable, Sequence
@@ -17,13 +17,7 @@ from utils.system import machine
 from utils.system.stop_request import StopRequest
 
 
-def run(command: Command) -> int:
-    if command.options.run_dir:
-        raise UsageError("--run_dir names one run, and a sweep makes many; give --data_dir")
-    return _search(command) if command.options.search else _grid(command)
-
-
-def _grid(command: Command) -> int:
+def run_grid(command: Command) -> int:
     options = command.options
     trials = [TrialProgress(trial) for trial in make_trials(command)]
     for warning in dict.fromkeys(text for t in trials for text in t.trial.plan.warnings):
@@ -43,7 +37,7 @@ def _grid(command: Command) -> int:
     return status
 
 
-def _search(command: Command) -> int:
+def run_search(command: Command) -> int:
     options = command.options
     if options.sweep:
         raise UsageError("--search and --sweep do not mix; --search=NAME=A,B also takes a list")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from agent.runs.launch import why_already_finished
 from agent.sweep.cluster import Attempt, Cluster
 from agent.sweep.grid import Trial
+from settings import UsageError
 from utils.cli.trial_table import Row
 from utils.system.stop_request import StopRequest
 from utils.utility import Utility
@@ -28,6 +29,7 @@ class TrialProgress:
     saved_at_failure: int = 0
     attempt: Attempt | None = None
     hopeless: bool = False  # A search has given up on it.
+    known_to_fit: bool = True  # A grid's trials are checked before any starts.
 
     def __post_init__(self) -> None:
         self._read_status()
@@ -39,6 +41,15 @@ class TrialProgress:
     def row(self) -> Row:
         steps = self.trial.plan.record.settings.steps
         return Row(self.trial.label, self.state, self.step, steps, self.score, self.error)
+
+    def start(self, cluster: Cluster) -> None:
+        try:
+            if not self.known_to_fit:
+                cluster.check_fit([self.trial])
+        except UsageError as error:
+            self.state, self.error, self.failures = "failed", str(error), 1
+        else:
+            self.known_to_fit, self.attempt = True, cluster.start(self.trial)
 
     def follow(self, retries: int, stopping: bool) -> None:
         attempt, stopping = self.attempt, stopping or self.hopeless
@@ -99,7 +110,7 @@ def run_trials(
             for trial in waiting:
                 if room <= 0:
                     break
-                trial.attempt = cluster.start(trial.trial)
+                trial.start(cluster)
                 room -= trial.trial.cpus
         yield
         if not any(t.attempt or (t.state == "waiting" and not stopping) for t in trials):

@@ -34,6 +34,8 @@ class Search:
 
     def __init__(self, command: Command) -> None:
         self._space, self._options = parse_space(command.options.search), command.options
+        if command.options.in_dir:
+            raise UsageError("--search cannot take over from --in_dir; keep its --data_dir")
         settings, _ = new_settings(command.flags)
         self._seed, self._given = settings.seed, command.flags
         # What would change a trial's score makes it another search. More --trials do not.
@@ -42,7 +44,8 @@ class Search:
         digest = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:8]
         # Runs of its own, as the user's may have had other budgets.
         self._command = command.with_options(run_name=f"search-{digest}").with_flags(
-            eval_freq=command.flags.get("eval_freq", max(1, settings.steps // _LOOKS))
+            steps=settings.steps,  # A searched preset or algorithm would bring its own.
+            eval_freq=command.flags.get("eval_freq", max(1, settings.steps // _LOOKS)),
         )
         self.defaults = make_trial(self._command, {"seed": self._seed})
         name = f"{naming.variant_path(settings).parts[0]}-{digest}"
@@ -50,6 +53,7 @@ class Search:
         self.trials: list[TrialProgress] = []
         self._open: dict[optuna.Trial, TrialProgress] = {}
         self._looked_at: dict[int, int] = {}
+        self._warned: set[str] = set()
         self.confirming: dict[str, list[TrialProgress]] = {}
 
     @contextlib.contextmanager
@@ -78,7 +82,8 @@ class Search:
                     self._start(trial)
                 else:  # Killed while it was being drawn.
                     study.tell(trial, state=TrialState.FAIL)
-            self._asked = len(study.trials)
+            # What made a trial fail, such as a full disk, may since have been mended.
+            self._asked = sum(trial.state != TrialState.FAIL for trial in study.trials)
             yield
 
     def advance(self, cpus: int) -> None:
@@ -123,13 +128,19 @@ class Search:
 
     def _start(self, trial: optuna.Trial) -> None:
         try:
-            progress = TrialProgress(make_trial(self._command, as_flags(trial.params, self._space)))
+            made = make_trial(self._command, as_flags(trial.params, self._space))
         except UsageError as error:  # Some corners of a space may be refused.
             console.warn(f"left out {error}")
             self._study.tell(trial, state=TrialState.FAIL)
             return
+        for warning in set(made.plan.warnings) - self._warned:
+            console.warn(warning)
+            self._warned.add(warning)
+        # A second draw of the same settings shares the first one's run.
+        same = (t for t in self.trials if t.trial.plan.folder == made.plan.folder)
+        if (progress := next(same, None)) is None:
+            self.trials.append(progress := TrialProgress(made, known_to_fit=False))
         self._open[trial] = progress
-        self.trials.append(progress)
 
     def _follow(self, trial: optuna.Trial, progress: TrialProgress) -> None:
         ends = {"done": TrialState.COMPLETE, "stopped": TrialState.PRUNED}

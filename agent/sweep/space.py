@@ -6,6 +6,7 @@ from typing import Any
 
 import optuna
 
+from agent.runs import rules
 from agent.sweep.grid import parse_values, split_line
 from settings import LEARNING_NAMES, SPECS, UsageError
 from utils.cli.values import parse_value
@@ -24,6 +25,8 @@ def parse_space(text: str) -> Space:
         match = _RANGE.fullmatch(listed.strip()) if SPECS[name].kind in (int, float) else None
         if not match:
             choices = tuple(dict.fromkeys(parse_values("search", name, listed)))
+            for choice in choices:
+                rules.check_names({name: choice})
             space[name] = optuna.distributions.CategoricalDistribution(choices)
             continue
         low, high = (parse_value(name, match[end]) for end in ("low", "high"))

@@ -77,6 +77,20 @@ def test_a_model_file_gives_strides_and_activations_and_its_lambda_is_never_run(
     assert "the code of scale is not run" in result.err
 
 
+def test_a_residual_model_is_refused(cli, tmp_path):
+    x = keras.layers.Dense(5, "relu")(numbers := keras.Input((4,)))
+    x = keras.layers.Add(name="skip")([x, keras.layers.Dense(5, "relu")(x)])
+    keras.Model(numbers, keras.layers.Dense(2)(x)).save(path := tmp_path / "model.h5")
+    flags = f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={tmp_path}/run"
+    assert "residual connection cannot be imported: skip" in cli.refused(flags)
+
+
+def test_restart_does_not_drop_imported_weights(cli, tmp_path):
+    path = write(tmp_path / "model.h5", {"dense_1": drawn(4, 5), "dense_2": drawn(5, 2)})
+    cli.ok(f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={tmp_path}/run")
+    assert "imported weights" in cli.refused(f"--run_dir={tmp_path}/run --restart")
+
+
 def test_keras_rls_dueling_layer_and_window(cli, tmp_path):
     (w1, b1), (w2, b2), (w3, b3) = arrays = drawn(8, 5), drawn(5, 2), drawn(2, 3)
     layers = {f"dense_{i}": pair for i, pair in enumerate(arrays, start=1)}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.helpers import CARTPOLE, ROOT, assert_same_run, read_csv, read_json, snapshot
+from tests.helpers import CARTPOLE, QUIET, ROOT, assert_same_run, read_csv, read_json, snapshot
 from tests.utils.report.test_report import fake_run
 from utils.system import provenance
 from utils.utility import Utility
@@ -61,6 +61,35 @@ def test_restart_moves_no_folder_that_is_not_a_run(cli, tmp_path):
     (tmp_path / "mine/notes.txt").touch()
     cli.ok(CARTPOLE, f"--steps=8 --restart --run_dir={tmp_path}/mine")
     assert (tmp_path / "mine/notes.txt").exists()
+    (tmp_path / "thesis").mkdir()
+    (tmp_path / "thesis/settings.json").write_text('{"font": 12}')
+    cli.refused(CARTPOLE, f"--restart --run_dir={tmp_path}/thesis")
+    assert (tmp_path / "thesis/settings.json").exists()
+
+
+def test_restart_begins_again_in_the_same_place_by_any_path(cli, tmp_path, monkeypatch):
+    run = cli.train(CARTPOLE, "--steps=16")
+    (tmp_path / "latest").symlink_to(run)
+    cli.ok(f"--run_dir={tmp_path}/latest --restart --steps=8")
+    assert read_json(run / "status.json")["step"] == 8
+    monkeypatch.chdir(run)
+    paused = cli.ok("--run_dir=. --restart --steps=1M --max_minutes=0.0001")
+    assert read_json(run / "status.json")["state"] == "paused"
+    assert "Leave out --restart" in paused.out
+
+
+def test_restart_with_another_preset_takes_that_presets_algorithm(cli):
+    run = cli.train("--env=CartPole-v1 --steps=16", QUIET)
+    cli.ok(f"--run_dir={run} --restart --preset=ppo")
+    assert read_json(run / "settings.json")["algorithm"] == "ppo"
+
+
+def test_an_atari_score_from_games_that_the_run_itself_cuts_short_is_marked(cli):
+    folder = fake_run(cli.data_dir, "a", -2, max_frames=500)
+    folder.evaluation_file.write_text(
+        json.dumps(read_json(folder.evaluation_file) | {"truncated": 1})
+    )
+    assert listed(cli)["a"]["scored_by"] == "cut short"
 
 
 def test_a_run_records_each_command_and_code_that_trained_it(cli):

@@ -23,7 +23,8 @@ SEARCH = "--mode=sweep --search=discount=0.1..0.9"
     [("learning_rate=1e-2..1e-4", "must rise"), ("discount=0..1:log", "above 0"),
      ("discount=0..2", "not between"), ("discount=0..1:exp", "not :exp"),
      ("lr=1..2", "learning_rate"), ("steps=1..9", "how an agent learns"),
-     ("batch_size=1.5..9", "whole number"), ("head=", "no values")],
+     ("batch_size=1.5..9", "whole number"), ("head=", "no values"),
+     ("algorithm=dqn,pp0", "not one of")],
 )  # fmt: skip
 def test_a_bad_range_is_refused(line, cause):
     with pytest.raises(UsageError, match=cause):
@@ -72,6 +73,39 @@ def test_hopeless_trials_stop_early_and_the_winner_meets_the_defaults_on_fresh_s
     ]
     written = main.parse_flags([f"--flagfile={search.folder}/best.flags"])
     assert written == dict(env="CartPole-v1", steps=500, discount=best)
+
+
+def search_of(cli, flags):
+    flags = words(f"--mode=sweep --env=CartPole-v1 --steps=500 --data_dir={cli.data_dir}", flags)
+    return Search(Command.parse(main.parse_flags(flags)))
+
+
+def test_trials_that_failed_are_made_up_for_by_the_next_invocation(cli):
+    for _ in range(2):
+        with (search := search_of(cli, f"{SEARCH} --trials=2")).opened():
+            search.advance(cpus=2)
+            assert len(search.trials) == 2
+            for progress in search.trials:
+                progress.state = "failed"
+            search.advance(cpus=2)
+
+
+def test_like_draws_share_a_run_and_a_setting_with_no_effect_is_named(cli, capfd):
+    with (search := search_of(cli, "--search=per_alpha=0.1,0.9 --trials=5")).opened():
+        search.advance(cpus=5)
+    assert len(search.trials) == 2
+    assert capfd.readouterr().err.count("makes no use of --per_alpha") == 1
+
+
+def test_a_draw_that_fits_no_node_fails_and_does_not_wait(cli):
+    class Small:
+        def check_fit(self, trials):
+            raise UsageError("no node has the memory")
+
+    with (search := search_of(cli, SEARCH)).opened():
+        search.advance(cpus=1)
+    search.trials[0].start(Small())
+    assert (search.trials[0].state, search.trials[0].error) == ("failed", "no node has the memory")
 
 
 @pytest.mark.slow

@@ -17,7 +17,7 @@ class ByteSaver:
     it cannot restore under `runs [1]`, and its writes are neither durable nor verifiable."""
 
     def __init__(self, variables: Mapping[str, tf.Variable] | None, name: str) -> None:
-        variables = variables or {v.op.name: v for v in v1.global_variables()}
+        self._variables = variables = variables or {v.op.name: v for v in v1.global_variables()}
         self._shapes = {key: variable.shape.as_list() for key, variable in variables.items()}
         self.saver = v1.train.Saver(variables, max_to_keep=None, name=name)
 
@@ -30,8 +30,12 @@ class ByteSaver:
 
     def restore(self, session: v1.Session, weights: Mapping[str, bytes]) -> None:
         with session.graph.as_default(), as_checkpoint(weights) as prefix:
-            self._check_fit(v1.train.NewCheckpointReader(prefix).get_variable_to_shape_map())
-            self.saver.restore(session, prefix)
+            reader = v1.train.NewCheckpointReader(prefix)
+            self._check_fit(reader.get_variable_to_shape_map())
+            if tf.float16 in reader.get_variable_to_dtype_map().values():  # A Saver does not cast.
+                assign(session, self._variables, read_tensors(weights))
+            else:
+                self.saver.restore(session, prefix)
 
     def _check_fit(self, saved: Mapping[str, list[int]]) -> None:
         if misfits := [
@@ -48,7 +52,18 @@ class ByteSaver:
 def read_tensors(weights: Mapping[str, bytes]) -> dict[str, np.ndarray]:
     with as_checkpoint(weights) as prefix:
         reader = v1.train.NewCheckpointReader(prefix)
-        return {n: np.asarray(reader.get_tensor(n)) for n in reader.get_variable_to_shape_map()}
+        found = {n: np.asarray(reader.get_tensor(n)) for n in reader.get_variable_to_shape_map()}
+    return {name: x.astype(np.float32) if x.dtype == np.float16 else x for name, x in found.items()}
+
+
+def in_half_precision(weights: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Play weights at half the size, as the shipped agents are kept."""
+    with v1.Session(graph=tf.Graph()) as session:
+        halves = {
+            name: v1.Variable(x.astype(np.float16)) for name, x in read_tensors(weights).items()
+        }
+        session.run(v1.global_variables_initializer())
+        return ByteSaver(halves, "halves").save(session)
 
 
 def assign(

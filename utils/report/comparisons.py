@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from utils.report import statistics
-from utils.report.groups import group_by, label, recipe, score_groups, varying
-from utils.report.published import FULL_GAME_FRAMES
+from utils.report.groups import group_by, labeller, recipe, score_groups
+from utils.report.published import was_cut_short
 from utils.report.reference_scores import human_normalized
 from utils.report.runs import Run
 
@@ -24,6 +24,8 @@ class Aggregate:
     scores: list[list[float]]  # Human-normalised: for each game, each seed's.
     iqm: float
     interval: tuple[float, float] | None
+    median: float
+    median_interval: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Improvement:
 
 
 def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
-    """Human-normalised IQM across games, for each recipe, step and protocol."""
+    """Human-normalised IQM and median across games, for each recipe, step and protocol."""
 
     def normalized(run: Run) -> float | None:
         return human_normalized(run.recipe.rom, run.final.mean)
@@ -48,7 +50,7 @@ def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
         for group in score_groups(runs)
         if normalized(group[0]) is not None and not any(r.final.why_not_normalized for r in group)
     ]
-    names, results = varying([group[0] for group in groups]), []
+    label, results = labeller([group[0] for group in groups]), []
     for same in group_by(
         groups, lambda g: (recipe(g[0]), g[0].final.step, g[0].final.protocol)
     ).values():
@@ -56,8 +58,9 @@ def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
         by_game = group_by(same, lambda group: group[0].recipe.rom)
         scores = [[normalized(run) or 0.0 for run in found[0]] for found in by_game.values()]
         first, iqm = same[0][0], float(statistics.interquartile_mean(*scores))
-        about = label(first, names), first.final.step, first.final.protocol, sorted(by_game)
-        results.append(Aggregate(*about, scores, iqm, statistics.iqm_interval(scores)))
+        about = label(first), first.final.step, first.final.protocol, sorted(by_game)
+        median = float(statistics.median_of_games(*scores)), statistics.median_interval(scores)
+        results.append(Aggregate(*about, scores, iqm, statistics.iqm_interval(scores), *median))
     return sorted(results, key=lambda a: (a.games, a.protocol, a.step, -a.iqm))
 
 
@@ -66,8 +69,8 @@ def improvements(runs: Sequence[Run]) -> list[Improvement]:
 
     It goes by rank within an env, so it needs no human's score."""
     groups = [group for group in score_groups(runs) if not any(map(_was_cut_short, group))]
-    names = varying([group[0] for group in groups])
-    by_recipe = group_by(groups, lambda g: (label(g[0], names), g[0].final.step))
+    label = labeller([group[0] for group in groups])
+    by_recipe = group_by(groups, lambda g: (label(g[0]), g[0].final.step))
     entrants = {
         key: {_task(g[0]): [run.final.mean for run in g] for g in reversed(same)}
         for key, same in sorted(by_recipe.items(), key=lambda pair: -sum(map(len, pair[1])))
@@ -75,7 +78,11 @@ def improvements(runs: Sequence[Run]) -> list[Improvement]:
     results = []
     for one, other in itertools.combinations(list(entrants)[:_MAX_COMPARED], 2):
         tasks = [task for task in entrants[one] if task in entrants[other]]
-        if not tasks or not math.isclose(one[1], other[1], rel_tol=_SAME_BUDGET):
+        if (
+            not tasks
+            or one[0] == other[0]
+            or not math.isclose(one[1], other[1], rel_tol=_SAME_BUDGET)
+        ):
             continue
         xs, ys = ([entrants[key][task] for task in tasks] for key in (one, other))
         if statistics.probability_of_improvement(*xs, *ys) < 0.5:
@@ -88,8 +95,7 @@ def improvements(runs: Sequence[Run]) -> list[Improvement]:
 
 def _was_cut_short(run: Run) -> bool:
     """Outside Atari a time limit is a rule of the game."""
-    final = run.final
-    return bool(run.recipe.rom and final.cut_off and final.rules["max_frames"] < FULL_GAME_FRAMES)
+    return bool(run.recipe.rom) and was_cut_short(run.final.rules["max_frames"], run.final.cut_off)
 
 
 def _task(run: Run) -> tuple[object, ...]:

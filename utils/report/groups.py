@@ -45,7 +45,18 @@ def varying(runs: Sequence[Run]) -> list[str]:
     return [name for name in SPECS if len({one[name] for one in used if name in one}) > 1]
 
 
-def label(run: Run, names: Sequence[str]) -> str:
-    """The algorithm and its variant, the preset, and which of `names` depart from that."""
-    changes = run.recipe.changes(names)
-    return f"{run.recipe.variant} ({', '.join([run.settings.preset, *changes])})"
+def labeller(runs: Sequence[Run]) -> Callable[[Run], str]:
+    """Names each of `runs` by its variant, its preset, and the departures in which they differ."""
+    names = varying(runs)
+
+    def words(run: Run) -> tuple[str, ...]:
+        return run.settings.env, run.recipe.variant, run.settings.preset, *run.recipe.changes(names)
+
+    # What an env or a budget settles is no departure, yet it may be all that parts two runs.
+    unsaid = {key: varying(alike) for key, alike in group_by(runs, words).items()}
+
+    def label(run: Run) -> str:
+        _, variant, *listed = key = words(run)
+        return f"{variant} ({', '.join([*listed, *run.recipe.words(unsaid[key])])})"
+
+    return label

@@ -11,8 +11,8 @@ from typing import Any
 from settings import Settings, UsageError
 from utils.cli import console
 from utils.logs.csv_log import to_spreadsheet
-from utils.report import published
-from utils.report.recipe import Explain
+from utils.report.published import was_cut_short
+from utils.report.recipe import Explain, Recipe
 from utils.run_folder.run_search import name_within, run_folders
 from utils.system import files
 from utils.utility import Utility
@@ -43,9 +43,10 @@ def rows_under(
             continue
         status = utility.read_status()
         updated = status.get("time", record.created)
+        score = _score(utility, status, s, recipe)
         values = (
             name_within(root, folder), s.env, recipe.variant, s.preset, " ".join(recipe.changes()),
-            s.seed, utility.state(status), status.get("step", 0), *_score(utility, status, s),
+            s.seed, utility.state(status), status.get("step", 0), *score,
             datetime.fromtimestamp(updated, UTC).isoformat(timespec="seconds"),
             max(0, round(time.time() - updated)), _bytes_in(folder.root), str(folder.root),
         )  # fmt: skip
@@ -80,14 +81,17 @@ def _cells(row: Row) -> tuple[str, ...]:
     return tuple(cell if cell.isprintable() else ascii(cell) for cell in cells)
 
 
-def _score(utility: Utility, status: dict[str, Any], s: Settings) -> tuple[float | None, str]:
+def _score(
+    utility: Utility, status: dict[str, Any], s: Settings, recipe: Recipe
+) -> tuple[float | None, str]:
     """The evaluation of its last weights, or else its recent training games."""
     with contextlib.suppress(UsageError, OSError, KeyError, TypeError, ValueError):
         found = utility.read_evaluation()
         if found["step"] == status["step"]:
             frames = (vars(s) | found["protocol"])["max_frames"]
-            cut_short = found.get("truncated") and frames < min(
-                s.max_frames, published.FULL_GAME_FRAMES
+            # Outside Atari, the run's own time limit is a rule of its game.
+            cut_short = was_cut_short(frames, found.get("truncated", 0)) and (
+                recipe.rom or frames < s.max_frames
             )
             return float(found["mean"]), "cut short" if cut_short else "evaluation"
     return status.get("score"), "training"

@@ -24,9 +24,9 @@ from utils.system import files
 def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None:
     folder, outputs, sections, curve_rows = page.parent, dict[str, bytes](), [], []
     for env, same_env in sorted(groups.group_by(runs, lambda run: run.settings.env).items()):
-        names = groups.varying(same_env)
+        label = groups.labeller(same_env)
         lines = [
-            (groups.label(group[0], names), group)
+            (label(group[0]), group)
             for group in groups.seed_groups(run for run in same_env if len(run.scores))
         ]
         curve_rows += [row for line in lines for row in tables.curve_rows(env, *line)]

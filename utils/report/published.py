@@ -14,7 +14,7 @@ FULL_GAME_FRAMES = 108_000
 # Its rules, by our settings' names. It also has no no-op starts, which sticky actions make moot.
 _RULES = dict(
     sticky=0.25, frame_skip=4, max_frames=FULL_GAME_FRAMES, full_action_space=False, actions="",
-    game_mode=None, difficulty=None,
+    game_mode=None, difficulty=None, auto_fire=False,
 )  # fmt: skip
 
 
@@ -44,10 +44,15 @@ def differences(rules: Mapping[str, Any]) -> str:
     )
 
 
+def was_cut_short(max_frames: int, cut_off: int) -> bool:
+    """Whether any of an Atari agent's games ended sooner than the usual time limit."""
+    return bool(cut_off) and max_frames < FULL_GAME_FRAMES
+
+
 def why_not_normalized(rules: Mapping[str, Any], cut_off: int) -> str | None:
     """Random and human scores are those of whole games of the usual kind. In a short game of Pong,
     an agent that has not had time to lose looks half human."""
-    if cut_off and rules["max_frames"] < FULL_GAME_FRAMES:
+    if was_cut_short(rules["max_frames"], cut_off):
         return f"{cut_off} of its games were cut short at {rules['max_frames']:,} frames"
     if rules["game_mode"] is not None or rules["difficulty"] is not None:
         return "it played a variation of the game"

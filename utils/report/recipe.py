@@ -16,17 +16,18 @@ class Recipe:
     def variant(self) -> str:
         """Such as DQN double dueling."""
         names = [name for name in self.departures if SPECS[name].group is Variant]
-        return " ".join([str(self.in_use["algorithm"]).upper(), *self._words(names)])
+        return " ".join([str(self.in_use["algorithm"]).upper(), *self.words(names)])
 
     def changes(self, among: Iterable[str] = SPECS) -> list[str]:
         """The other departures."""
         wanted = self.departures.keys() & among
-        return self._words(n for n in SPECS if n in wanted and SPECS[n].group is not Variant)
+        return self.words(n for n in SPECS if n in wanted and SPECS[n].group is not Variant)
 
-    def _words(self, names: Iterable[str]) -> list[str]:
+    def words(self, names: Iterable[str]) -> list[str]:
+        """Those of these settings that it uses, as their flags would read."""
         return [
             f"{'no' * (not value)}{name}" if isinstance(value, bool) else f"{name}={show(value)}"
-            for name, value in ((name, self.departures[name]) for name in names)
+            for name, value in ((name, self.in_use[name]) for name in names if name in self.in_use)
         ]
 
 

@@ -19,7 +19,9 @@ from utils.run_folder.run_search import current_runs, name_within
 from utils.system import files
 from utils.utility import Utility
 
-_GAME_RULES = ("max_frames", "frame_skip", "sticky", "full_action_space", "game_mode", "difficulty")
+_GAME_RULES = (
+    "max_frames", "frame_skip", "sticky", "noop_max", "full_action_space", "game_mode", "difficulty"
+)  # fmt: skip
 _UNTRAINED_SHARE = 0.1  # A training video from this early says nothing of the agent.
 
 

@@ -28,6 +28,15 @@ def iqm_interval(scores_by_game: Sequence[Sequence[float]]) -> tuple[float, floa
     return _bootstrap_interval(scores_by_game, interquartile_mean)
 
 
+def median_of_games(*scores_by_game: Any, axis: int = -1) -> Any:
+    """The median over games of each one's mean over seeds, which most papers report."""
+    return np.median([np.mean(scores, axis) for scores in scores_by_game], axis=0)
+
+
+def median_interval(scores_by_game: Sequence[Sequence[float]]) -> tuple[float, float] | None:
+    return _bootstrap_interval(scores_by_game, median_of_games)
+
+
 def performance_profile(scores_by_game: Sequence[Sequence[float]], levels: np.ndarray) -> Any:
     """The share of runs that score above each level. Every game weighs the same."""
     return np.mean([np.greater.outer(x, levels).mean(axis=0) for x in scores_by_game], axis=0)

@@ -13,7 +13,7 @@ Row = dict[str, object]
 
 
 def run_rows(runs: Sequence[Run]) -> list[Row]:
-    names = groups.varying(runs)
+    names, label = groups.varying(runs), groups.labeller(runs)
     return [
         {"run": run.name, "env": run.settings.env, "seed": run.settings.seed}
         | {name: getattr(run.settings, name) for name in names}
@@ -23,14 +23,14 @@ def run_rows(runs: Sequence[Run]) -> list[Row]:
             "score": None if math.isnan(run.final.mean) else run.final.mean,
         }
         | {"scored_at_step": run.final.step, "protocol": run.final.protocol}
-        | {"agent": groups.label(run, names), "games_cut_off": run.final.cut_off}
+        | {"agent": label(run), "games_cut_off": run.final.cut_off}
         for run in runs
     ]
 
 
 def score_rows(runs: Sequence[Run]) -> list[Row]:
     """One row for each set of seeds, best first, with only the settings that differ."""
-    names, rows = groups.varying(runs), []
+    names, label, rows = groups.varying(runs), groups.labeller(runs), []
     for group in groups.score_groups(runs):
         first, scores = group[0], [run.final.mean for run in group]
         low, high = mean_interval(scores) or (None, None)
@@ -42,7 +42,7 @@ def score_rows(runs: Sequence[Run]) -> list[Row]:
             "low": low,
             "high": high,
             "protocol": first.final.protocol,
-            "agent": groups.label(first, names),
+            "agent": label(first),
             "runs": len(group),
             "games_cut_off": sum(run.final.cut_off for run in group),
         }
@@ -55,7 +55,10 @@ def aggregate_rows(aggregates: Sequence[Aggregate]) -> list[Row]:
         {"row": index, "variant": item.label, "step": item.step, "games": " ".join(item.games)}
         | {"runs": sum(map(len, item.scores)), "iqm": item.iqm}
         | dict(zip(("low", "high"), item.interval or (None, None), strict=True))
-        | {"protocol": item.protocol}
+        | {"protocol": item.protocol, "median": item.median}
+        | dict(
+            zip(("median_low", "median_high"), item.median_interval or (None, None), strict=True)
+        )
         for index, item in enumerate(aggregates, start=1)
     ]
 

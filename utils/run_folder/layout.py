@@ -7,6 +7,7 @@ from pathlib import Path
 from settings import Options
 
 PRETRAINED = Path(__file__).resolve().parents[2] / "agent" / "pretrained"
+SUITE_AGENTS = PRETRAINED.with_name("pretrained_suite")
 SET_ASIDE = ".set-aside-"  # With a number, it ends the name of a run that --restart has replaced.
 
 

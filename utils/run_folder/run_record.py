@@ -5,6 +5,7 @@ import dataclasses
 import importlib.metadata
 import json
 import platform
+import sys
 import time
 import uuid
 from dataclasses import dataclass, field
@@ -84,7 +85,9 @@ class RunRecord:
             _check_not_edited(values, folder)
             made_with = _take(about, "made_with", dict) if "made_with" in about else {}
             trained = _take(about, "provenance", list) if "provenance" in about else []
-            settings, named_by = Settings(**values), about.get("named_by")
+            # Python finds an interned keyword at once, and any other by comparing it with each.
+            settings = Settings(**{sys.intern(name): value for name, value in values.items()})
+            named_by = about.get("named_by")
             return cls(settings, named_by, made_with, run_id, created, versions, trained)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None

@@ -20,7 +20,8 @@ class Tracker(ABC):
     def log_video(self, step: int, path: Path) -> None: ...
 
     @abstractmethod
-    def close(self, failed: bool) -> None: ...
+    def close(self, state: str) -> None:
+        """The run is finished, paused or failed."""
 
 
 def display_name(run: dict[str, Any]) -> str:

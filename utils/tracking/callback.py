@@ -9,6 +9,8 @@ from typing import Any
 
 from settings import UsageError
 from utils.cli import console
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import read_status
 from utils.tracking.base import Point, Tracker
 
 _CLASSES = {"mlflow": "MLflowTracker", "wandb": "WandbTracker"}
@@ -52,7 +54,8 @@ class TrackerCallback:
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if self._thread.is_alive():
-            self._events.put(("close", error_type is not None))
+            state = read_status(RunFolder(self._run["folder"])).get("state", "paused")
+            self._events.put(("close", "failed" if error_type else state))
             self._thread.join(PATIENCE_SECONDS)
         if self._thread.is_alive():
             console.warn(f"{self._name} has not answered, so its record lacks the run's end")
@@ -82,4 +85,4 @@ class TrackerCallback:
             if kind == "video":
                 tracker.log_video(**value)
             elif kind == "close":
-                return tracker.close(failed=value)
+                return tracker.close(value)

@@ -51,8 +51,8 @@ class MLflowTracker(Tracker):
     def log_video(self, step: int, path: Path) -> None:
         self._client.log_artifact(self._id, str(path), "videos")
 
-    def close(self, failed: bool) -> None:
-        self._client.set_terminated(self._id, "FAILED" if failed else "FINISHED")
+    def close(self, state: str) -> None:
+        self._client.set_terminated(self._id, "KILLED" if state == "paused" else state.upper())
 
     def _experiment(self, name: str) -> str:
         with contextlib.suppress(mlflow.MlflowException):  # It exists.

@@ -32,5 +32,5 @@ class WandbTracker(Tracker):
     def log_video(self, step: int, path: Path) -> None:
         self._run.log({"video": wandb.Video(str(path), format="mp4"), "step": step})
 
-    def close(self, failed: bool) -> None:
-        self._run.finish(exit_code=int(failed))
+    def close(self, state: str) -> None:
+        self._run.finish(exit_code=int(state == "failed"))

@@ -243,3 +243,13 @@ def test_the_probability_of_improvement_on_paper(cli):
     (row,) = read_csv(cli.data_dir / "report/improvement.csv")
     assert (row["agent"], row["beats"], row["envs"]) == ("DQN double (tiny)", "DQN (tiny)", "2")
     assert [float(row[x]) for x in ("low", "probability", "high")] == [0.5, (2.5 / 4 + 1) / 2, 1]
+
+
+def test_agents_that_differ_only_in_what_an_env_settles_are_named_and_compared(cli):
+    fake_run(cli.data_dir, "with", 500, "CartPole-v1", normalize=True)
+    fake_run(cli.data_dir, "without", 100, "CartPole-v1", normalize=False)
+    fake_run(cli.data_dir, "behind", 90, "CartPole-v1", normalize=False, seed=1, step=290)
+    cli.ok("--mode=report")
+    rows = read_csv(cli.data_dir / "report/improvement.csv")
+    pairs = {(row["agent"], row["beats"]) for row in rows}
+    assert pairs == {("DQN (tiny, normalize)", "DQN (tiny, nonormalize)")}

@@ -11,6 +11,8 @@ from utils.report.statistics import (
     interquartile_mean,
     iqm_interval,
     mean_interval,
+    median_interval,
+    median_of_games,
     performance_profile,
 )
 
@@ -21,6 +23,12 @@ def test_the_interval_of_a_mean_on_paper():
     # Standard error sqrt(2.5 / 5); t(4 degrees, 97.5%) = 2.7764.
     assert mean_interval([1, 2, 3, 4, 5]) == pytest.approx((1.03676, 4.96324), abs=1e-4)
     assert mean_interval([7, 7]) == (7, 7) and mean_interval([7]) is None
+
+
+def test_the_median_is_over_the_games_means():
+    assert median_of_games([0, 10], [1, 1], [100, 2]) == 5
+    # The middle game's mean is 0, 5 or 10, and at 0 the second game takes its place.
+    assert median_interval([[0, 10], [1, 1], [100, 200]]) == (1, 10)
 
 
 def test_the_interquartile_mean_drops_a_quarter_at_each_end():
