@@ -7,6 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from agent.envs import ids
 from agent.evaluation.protocol import Protocol
 from agent.runs import naming
 from agent.runs.command import Command
@@ -16,6 +17,7 @@ from agent.training import footprint
 from agent.training.build import worker_count
 from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
 from utils.cli.values import nearest_names, parse_value, respell_name
+from utils.report.published import is_of_short_games
 from utils.report.reference_scores import SUITES
 from utils.run_folder import layout
 from utils.tracking.callback import check_installed
@@ -48,6 +50,14 @@ class Trial:
             return float(found["mean"]) if matches else None
         except (OSError, UsageError, KeyError, TypeError, ValueError):
             return None
+
+    @property
+    def was_cut_short(self) -> bool:
+        """Whether its `final_score` is of games that a time limit ended early."""
+        if self.final_score is None:
+            return False
+        settings, found = self.plan.record.settings, Utility(self.plan.folder).read_evaluation()
+        return is_of_short_games(found, settings, bool(ids.rom_of(settings.env)))
 
     def job(self) -> dict[str, dict[str, Any]]:
         """The flags of its training and of its evaluation, as a process elsewhere needs them."""

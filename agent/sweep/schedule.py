@@ -23,6 +23,7 @@ class TrialProgress:
     state: str = "waiting"
     step: int = 0
     score: float | None = None
+    cut_short: bool = False
     error: str = ""
     failures: int = 0  # Since its last new checkpoint.
     saved_step: int = 0
@@ -34,13 +35,13 @@ class TrialProgress:
     def __post_init__(self) -> None:
         self._read_status()
         self.saved_at_failure = self.saved_step
-        score = self.trial.final_score
-        if score is not None and why_already_finished(self.trial.plan):
-            self.state, self.score = "done", score
+        if self.trial.final_score is not None and why_already_finished(self.trial.plan):
+            self._finish()
 
     def row(self) -> Row:
         steps = self.trial.plan.record.settings.steps
-        return Row(self.trial.label, self.state, self.step, steps, self.score, self.error)
+        label, score = self.trial.label, self.score
+        return Row(label, self.state, self.step, steps, score, self.error, self.cut_short)
 
     def start(self, cluster: Cluster) -> None:
         try:
@@ -77,8 +78,7 @@ class TrialProgress:
     def _settle(self, error: str | None, retries: int, stopping: bool) -> None:
         self._read_status()
         if not error:
-            self.state, self.error = "done", ""
-            self.score = self.trial.final_score
+            self._finish()
         elif stopping:
             self.state = "stopped" if self.hopeless else "waiting"
         else:
@@ -86,6 +86,10 @@ class TrialProgress:
             self.failures = 1 if self.saved_step > self.saved_at_failure else self.failures + 1
             self.state, self.error = "failed" if self.failures > retries else "waiting", error
             self.saved_at_failure = self.saved_step
+
+    def _finish(self) -> None:
+        self.state, self.error = "done", ""
+        self.score, self.cut_short = self.trial.final_score, self.trial.was_cut_short
 
     def _read_status(self) -> None:
         status = Utility(self.trial.plan.folder).read_status()

@@ -120,6 +120,8 @@ class Search:
                 lines.append(
                     f"{name} on fresh seeds: mean {statistics.fmean(scores):.4g} ({listed})"
                 )
+        if any(t.cut_short for t in self.trials):
+            lines.append("Some of these games were cut short, so the scores are not the game's.")
         flags = {name: x for name, x in (self._given | winner).items() if name != "seed"}
         text = [*(f"# {line}" for line in lines), *map(flagfile_line, flags.items())]
         path = self.folder / "best.flags"

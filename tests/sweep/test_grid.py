@@ -134,6 +134,13 @@ def test_runs_made_by_hand_count_as_done_until_the_question_changes(cli, monkeyp
         assert " waiting " in cli.ok(sweep, change, "--dry_run").out
 
 
+def test_a_score_of_games_cut_short_is_marked(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ray", None)
+    flags = f"{CARTPOLE} --steps=200 --eval_episodes=2 --eval_max_frames=5"
+    cli.ok(f"--mode=evaluate --run_dir={cli.train(flags)} --episodes=2")
+    assert "200/200  5.0 (cut short)" in cli.ok(f"--mode=sweep {flags} --sweep=seed=0").out
+
+
 def test_a_run_past_the_budget_is_not_taken_for_a_trial(cli):
     cli.train(CARTPOLE, "--steps=200")
     assert "is at step 200" in cli.refused("--mode=sweep --sweep=seed=0,1 --steps=100", CARTPOLE)

@@ -26,9 +26,11 @@ class Row(NamedTuple):
     steps: int
     score: float | None
     error: str
+    cut_short: bool = False
 
     def cells(self) -> list[str]:
         score = "-" if self.score is None else f"{self.score:.1f}"
+        score += " (cut short)" * self.cut_short
         return [self.label, self.state, f"{self.step:,}/{self.steps:,}", score]
 
 

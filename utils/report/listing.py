@@ -11,7 +11,7 @@ from typing import Any
 from settings import Settings, UsageError
 from utils.cli import console
 from utils.logs.csv_log import to_spreadsheet
-from utils.report.published import was_cut_short
+from utils.report.published import is_of_short_games
 from utils.report.recipe import Explain, Recipe
 from utils.run_folder.run_search import name_within, run_folders
 from utils.system import files
@@ -85,14 +85,10 @@ def _score(
     utility: Utility, status: dict[str, Any], s: Settings, recipe: Recipe
 ) -> tuple[float | None, str]:
     """The evaluation of its last weights, or else its recent training games."""
-    with contextlib.suppress(UsageError, OSError, KeyError, TypeError, ValueError):
+    with contextlib.suppress(UsageError, OSError, AttributeError, KeyError, TypeError, ValueError):
         found = utility.read_evaluation()
         if found["step"] == status["step"]:
-            frames = (vars(s) | found["protocol"])["max_frames"]
-            # Outside Atari, the run's own time limit is a rule of its game.
-            cut_short = was_cut_short(frames, found.get("truncated", 0)) and (
-                recipe.rom or frames < s.max_frames
-            )
+            cut_short = is_of_short_games(found, s, bool(recipe.rom))
             return float(found["mean"]), "cut short" if cut_short else "evaluation"
     return status.get("score"), "training"
 

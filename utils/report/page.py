@@ -20,6 +20,8 @@ from utils.report import comparisons, groups, plots, published, tables
 from utils.report.runs import Note, Run
 from utils.system import files
 
+_FIGURES_ACROSS_GAMES = {"iqm.png": plots.iqm_intervals, "profiles.png": plots.performance_profiles}
+
 
 def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None:
     folder, outputs, sections, curve_rows = page.parent, dict[str, bytes](), [], []
@@ -44,8 +46,7 @@ def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None
 
     aggregates, across = comparisons.aggregates(runs), {}
     if shown := aggregates[: plots.MAX_CURVES]:
-        across = {"iqm.png": plots.iqm_intervals(shown)}
-        across["profiles.png"] = plots.performance_profiles(shown)
+        across = {name: draw(shown) for name, draw in _FIGURES_ACROSS_GAMES.items()}
     sheets = {
         "runs.csv": tables.run_rows(runs),
         "scores.csv": tables.score_rows(runs),
@@ -63,6 +64,9 @@ def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None
         final_games=RECENT_GAMES,
         credit=published.CREDIT,
     )
+    if page.exists():  # An earlier report's comparisons would pass for this one's.
+        for name in {*sheets, *_FIGURES_ACROSS_GAMES} - outputs.keys():
+            (folder / name).unlink(missing_ok=True)
     for name, data in (outputs | {page.name: html.encode(errors="replace")}).items():
         files.write_atomically(folder / name, data, durable=False)
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from settings import show
+from settings import Settings, show
 
 CREDIT = "google/dopamine's training scores"
 FULL_GAME_FRAMES = 108_000
@@ -47,6 +47,13 @@ def differences(rules: Mapping[str, Any]) -> str:
 def was_cut_short(max_frames: int, cut_off: int) -> bool:
     """Whether any of an Atari agent's games ended sooner than the usual time limit."""
     return bool(cut_off) and max_frames < FULL_GAME_FRAMES
+
+
+def is_of_short_games(evaluation: Mapping[str, Any], settings: Settings, is_atari: bool) -> bool:
+    """Outside Atari, the run's own time limit is a rule of its game."""
+    frames = evaluation["protocol"].get("max_frames", settings.max_frames)
+    is_short = was_cut_short(frames, evaluation.get("truncated", 0))
+    return is_short and (is_atari or frames < settings.max_frames)
 
 
 def why_not_normalized(rules: Mapping[str, Any], cut_off: int) -> str | None:

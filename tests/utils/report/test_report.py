@@ -253,3 +253,13 @@ def test_agents_that_differ_only_in_what_an_env_settles_are_named_and_compared(c
     rows = read_csv(cli.data_dir / "report/improvement.csv")
     pairs = {(row["agent"], row["beats"]) for row in rows}
     assert pairs == {("DQN (tiny, normalize)", "DQN (tiny, nonormalize)")}
+
+
+def test_a_new_report_leaves_none_of_the_last_ones_comparisons_beside_it(cli):
+    for env in ("ALE/Pong-v5", "ALE/Breakout-v5", "CartPole-v1"):
+        fake_run(cli.data_dir, env, 5, env)
+    cli.ok("--mode=report")
+    comparisons = [cli.data_dir / "report" / name for name in ("iqm.csv", "profiles.png")]
+    assert all(path.exists() for path in comparisons)
+    cli.ok("--mode=report --env=CartPole-v1")
+    assert not any(path.exists() for path in comparisons)
