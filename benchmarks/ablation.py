@@ -1,0 +1,43 @@
+"""What each part of the default recipe is worth: python -m benchmarks.ablation
+
+Each run is the default command on a short budget, with one part taken out and nothing retuned.
+Its last weights play 10 games at epsilon 0.01. The same command continues after a stop.
+"""
+
+import contextlib
+import io
+import tempfile
+from typing import Any
+
+import qarcade
+from benchmarks.common import record_by_seed
+
+GAMES, SEEDS, STEPS = ("PongNoFrameskip-v4", "Breakout", "Boxing"), (1,), 100_000
+WITHOUT: dict[str, dict[str, Any]] = {
+    "nothing": {},
+    "pooling": {"pooled_filters": 0},
+    "histogram": {"head": "scalar"},
+    "soap": {"optimizer": "adam"},
+    "lag": {"actor_lag": False},
+    "lambda": {"q_lambda": 0.0},
+}
+
+
+def trial(case: str, seed: int) -> dict[str, float]:
+    game, part = case.split(" without ")
+    flags: dict[str, Any] = dict(double=True, dueling=True, threads=1, eval_freq=0, video_freq=0)
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        run = qarcade.train(
+            env=game, seed=seed, steps=STEPS, run_dir=folder, **flags, **WITHOUT[part]
+        )
+        evaluation = qarcade.evaluate(run, episodes=10, eval_epsilon=0.01, eval_max_frames=18_000)
+    return {"mean": round(evaluation["mean"], 1)}
+
+
+def main() -> None:
+    cases = [f"{game} without {part}" for game in GAMES for part in WITHOUT]
+    record_by_seed("ablation", trial, cases, SEEDS)
+
+
+if __name__ == "__main__":
+    main()
