@@ -23,7 +23,7 @@ from utils.run_folder.run_search import current_runs
 from utils.system import files
 
 KEPT = RESULTS / "scoreboard"
-STEPS, DOPAMINE_STEPS = 250_000, (500_000, 1_000_000)
+STEPS, DOPAMINE_STEPS = 400_000, (500_000, 1_000_000)
 LAST_GAMES = 32  # One from each env.
 FLAGS = (
     "--dueling", f"--steps={STEPS}", "--eval_freq=0", "--video_freq=0", "--eval_epsilon=0.01",
