@@ -23,7 +23,7 @@ ZOO_PPO = dict(
     n_steps=128, n_epochs=4, batch_size=256, ent_coef=0.01,
     learning_rate=lambda left: 2.5e-4 * left, clip_range=lambda left: 0.1 * left,
 )  # fmt: skip
-AGENTS = {"dqn": (DQN, 1, ZOO_DQN), "ppo": (PPO, 8, ZOO_PPO)}
+AGENTS: dict[str, Any] = {"dqn": (DQN, 1, ZOO_DQN), "ppo": (PPO, 8, ZOO_PPO)}
 
 
 def main(algorithm: str, game: str, seed: str, seconds: str) -> None:
