@@ -1,31 +1,36 @@
 """Ten minutes on one core, beside Stable-Baselines3's DQN and PPO: python -m benchmarks.equal_time
 
-A score is the mean of the last training games that ended in that time. Ours are read from the
-scoreboard's logs, so run that first, on the same machine. The same command continues after a stop.
+A score is the mean of the last training games that ended in that time. Our clock includes start-up,
+and theirs does not. The same command continues after a stop.
 """
 
 import json
 import subprocess
+import tempfile
+from pathlib import Path
 from statistics import fmean
 
-from benchmarks.common import ROOT, record_by_seed
+import qarcade
+from benchmarks.common import ROOT, record_by_seed, run
 from benchmarks.equal_work import peers_python
-from benchmarks.scoreboard import LAST_GAMES, runs_by_game
+from benchmarks.scoreboard import FLAGS, LAST_GAMES
 
-GAMES, SEEDS, SECONDS = ("Pong", "Breakout", "MsPacman"), (11,), 600
+GAMES, SEEDS, MINUTES = ("Pong", "Breakout", "MsPacman"), (11,), 10
 AGENTS = ("qarcade", "dqn", "ppo")
 
 
 def ours(game: str, seed: int) -> tuple[int, list[float]]:
-    (run,) = (run for run in runs_by_game()[game] if run.settings.seed == seed)
-    in_time = run.seconds <= SECONDS
-    return int(run.steps[in_time].max()), run.scores[in_time].tolist()
+    with tempfile.TemporaryDirectory() as folder:
+        budget = "--threads=1", f"--max_minutes={MINUTES}"
+        run(*FLAGS, *budget, f"--env=ALE/{game}-v5", f"--seed={seed}", f"--run_dir={folder}")
+        games = qarcade.curves(Path(folder))["games"]
+    return max(games["step"]), games["score"]
 
 
 def theirs(algorithm: str, game: str, seed: int) -> tuple[int, list[float]]:
     script = ROOT / "benchmarks/sb3_timed.py"
     output = subprocess.check_output(
-        [peers_python(), script, algorithm, game, str(seed), str(SECONDS)]
+        [peers_python(), script, algorithm, game, str(seed), str(60 * MINUTES)]
     )
     found = json.loads(output.splitlines()[-1])
     return found["steps"], found["scores"]
