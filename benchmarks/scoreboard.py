@@ -9,7 +9,7 @@ import argparse
 import shutil
 import subprocess
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 from agent.runs.recipes import explain
 from benchmarks.common import RESULTS, ROOT, command
@@ -25,6 +25,7 @@ from utils.system import files
 KEPT = RESULTS / "scoreboard"
 STEPS, DOPAMINE_STEPS = 400_000, (500_000, 1_000_000)
 LAST_GAMES = 32  # One from each env.
+DOPAMINE_SPAN = 250_000  # Each of their scores is of the games that ended in so many steps.
 FLAGS = (
     "--dueling", f"--steps={STEPS}", "--eval_freq=0", "--video_freq=0", "--eval_epsilon=0.01",
     "--final_episodes=30",
@@ -62,18 +63,26 @@ def best_published(rom: str, step: int) -> float:
     return max(points[step] for points in published.curves(rom).values())
 
 
+def row(runs: list[Run]) -> list[float]:
+    return [
+        fmean(run.final.mean for run in runs),
+        fmean(run.scores[-LAST_GAMES:].mean() for run in runs),
+        fmean(run.scores[run.steps > STEPS - DOPAMINE_SPAN].mean() for run in runs),
+        *(best_published(runs[0].recipe.rom, step) for step in DOPAMINE_STEPS),
+    ]
+
+
 def print_table() -> None:
-    by_game = runs_by_game()
+    by_game, normalized = runs_by_game(), []
     for game, runs in by_game.items():
-        rom, mean = runs[0].recipe.rom, fmean(run.final.mean for run in runs)
-        late = fmean(run.scores[-LAST_GAMES:].mean() for run in runs)
-        whole = fmean(run.scores.mean() for run in runs)
-        scores = late, whole, *(best_published(rom, step) for step in DOPAMINE_STEPS)
-        cells = _shown(mean), f"{human_normalized(rom, mean):.2f}", *map(_shown, scores)
-        print(f"| {game} | {' | '.join(cells)} |")
+        scores = row(runs)
+        normalized.append([human_normalized(runs[0].recipe.rom, score) for score in scores])
+        print(f"| {game} | {' | '.join(map(_shown, scores))} |")
+    medians = (f"{median(column):.2f}" for column in zip(*normalized, strict=True))
+    print(f"| Median, human-normalised | {' | '.join(medians)} |")
     for found in comparisons.aggregates([run for runs in by_game.values() for run in runs]):
-        print(f"Median {found.median:.2f} {found.median_interval or ''}")
-        print(f"Interquartile mean {found.iqm:.2f} {found.interval or ''}")
+        print(f"Evaluations: median {found.median:.2f} {found.median_interval or ''}")
+        print(f"Evaluations: interquartile mean {found.iqm:.2f} {found.interval or ''}")
 
 
 def _shown(score: float) -> str:

@@ -1,65 +1,65 @@
-"""The README's pictures and the shipped agent: python -m benchmarks.showcase [RUN]
+"""The README's pictures: python -m benchmarks.showcase [curves] [clip]
 
-The curves are those that `benchmarks.scores pong` has recorded. RUN, a finished and evaluated run
-of Pong, becomes the shipped agent and the clip.
+The curves are those of the scoreboard's kept runs. The clip shows each shipped agent's first game.
 """
 
-import shutil
+import contextlib
 import sys
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 import qarcade
-from benchmarks.common import earlier_results
+from benchmarks import scoreboard
 from benchmarks.figures import IMAGES, save_figure
-from utils.checkpoints.play_checkpoints import PlayCheckpoints
 from utils.media.gif import GifWriter
-from utils.media.video import enlarge
-from utils.run_folder.layout import PRETRAINED, RunFolder
-from utils.system import files
+from utils.report import plots, published
 
-CLIP_STEPS = 300
+CLIP_GAMES = ("Breakout", "Boxing", "KungFuMaster", "Freeway", "MsPacman")
+CLIP_STEPS = range(80, 280)  # Some games open with a tune.
+STEPS_A_SECOND = 15
 
 
 def curves() -> None:
-    figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-    axes = figure.subplots()
-    for name, run in earlier_results("pong")["runs"].items():
-        scores = run["training_score_by_tenth"]
-        steps = (np.arange(len(scores)) + 0.5) * run["steps"] / len(scores)
-        axes.plot(steps, scores, "o-", label=name.rpartition("-")[2].replace("seed", "seed "))
-    axes.set(xlabel="agent steps", ylabel="training score", ylim=(-22, 22), xlim=(0, None))
-    axes.set_title("The default command on Pong")
-    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.grid(alpha=0.3)
-    axes.legend(loc="upper left")
-    save_figure(figure, "pong-curve")
+    figure = Figure(figsize=(11, 4.4), layout="constrained")
+    panels = figure.subplots(2, 5, sharex=True).ravel()
+    for axes, (game, runs) in zip(panels, scoreboard.runs_by_game().items(), strict=True):
+        ours = {"color": "tab:red", "label": "qarcade"}
+        plots.draw_curve(axes, plots.curve(runs, by_time=False), ours)
+        for points in published.curves(runs[0].recipe.rom).values():
+            steps = [step for step in points if step <= max(scoreboard.DOPAMINE_STEPS)]
+            style = {"color": "0.55", "ms": 3, "linewidth": 0.8, "label": "Dopamine's six agents"}
+            axes.plot(steps, [points[step] for step in steps], "o-", **style)
+        axes.set(title=game, xlim=(0, None))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)
+    lines = panels[0].lines
+    figure.legend(handles=[lines[0], lines[-1]], loc="outside upper center", ncols=2, frameon=False)
+    figure.supxlabel("agent steps")
+    figure.supylabel("training score")
+    save_figure(figure, "scoreboard")
 
 
-def clip(run: RunFolder) -> None:
-    policy = qarcade.load_policy(run.root)
-    env, gif = policy.make_env(), GifWriter(IMAGES, policy.spec.steps_per_second)
-    state, _ = env.reset(seed=0)
-    for _ in range(CLIP_STEPS):
-        state = env.step(policy(state))[0]
-        gif.add(enlarge(np.asarray(env.render()), 420))
-    (IMAGES / "pong.gif").unlink(missing_ok=True)
-    gif.finish("pong")
+def screens(game: str) -> list[np.ndarray]:
+    with contextlib.closing(qarcade.load_policy(qarcade.pretrained(game))) as policy:
+        env, seen = policy.make_env(), []
+        state, _ = env.reset(seed=0)
+        for _ in range(CLIP_STEPS.stop):
+            state = env.step(policy(state))[0]
+            seen.append(np.asarray(env.render()))
+    return seen[CLIP_STEPS.start :]
 
 
-def ship(run: RunFolder) -> None:
-    shutil.rmtree(PRETRAINED, ignore_errors=True)
-    shipped = RunFolder(PRETRAINED)
-    PlayCheckpoints(shipped.play_dir).save(*PlayCheckpoints(run.play_dir).load("latest"))
-    files.write_atomically(shipped.settings_file, run.settings_file.read_bytes())
-    files.write_atomically(shipped.evaluation_file, run.evaluation_file.read_bytes())
+def clip() -> None:
+    gif = GifWriter(IMAGES, STEPS_A_SECOND)
+    for row in zip(*map(screens, CLIP_GAMES), strict=True):
+        gif.add(np.hstack(row))
+    (IMAGES / "games.gif").unlink(missing_ok=True)
+    gif.finish("games")
 
 
 if __name__ == "__main__":
-    curves()
-    for path in sys.argv[1:2]:
-        clip(RunFolder(Path(path)))
-        ship(RunFolder(Path(path)))
+    for name in sys.argv[1:] or ["curves", "clip"]:
+        {"curves": curves, "clip": clip}[name]()

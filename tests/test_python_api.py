@@ -11,9 +11,7 @@ from gymnasium.utils.env_checker import check_env
 import qarcade
 from tests.helpers import (
     ROOT,
-    read_csv,
     read_json,
-    snapshot,
 )
 from tests.odd_envs import Sign
 
@@ -43,16 +41,6 @@ def test_a_policy_takes_our_states_and_gymnasiums_own_stacks():
     for wrong in (np.zeros((210, 160, 3), np.uint8), np.zeros(4)):
         with pytest.raises(qarcade.UsageError, match="make_env"):
             policy(wrong)
-
-
-def test_the_shipped_agent_wins_and_writes_only_to_the_data_folder(cli):
-    before = snapshot(qarcade.PRETRAINED)
-    cli.ok("--mode=play --pretrained --eval_max_frames=2000")
-    (game,) = read_csv(cli.data_dir / "pretrained/play.csv")
-    assert float(game["score"]) >= 3 and list(cli.data_dir.rglob("*.mp4"))
-    qarcade.evaluate(qarcade.PRETRAINED, data_dir=cli.data_dir, episodes=1, eval_max_frames=40)
-    assert read_json(cli.data_dir / "pretrained/evaluation.json")["episodes"] == 1
-    assert snapshot(qarcade.PRETRAINED) == before
 
 
 class Listener(qarcade.Callback):
