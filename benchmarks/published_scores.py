@@ -16,7 +16,7 @@ from benchmarks.common import ROOT
 from utils.system import files
 
 CREDIT = "Means over runs of google/dopamine's baselines/atari/data at 5873f54 (Apache-2.0)"
-ITERATION = 250_000
+ITERATION = 250_000  # A published score is of the training games that ended in so many steps.
 STEPS = [ITERATION * n for n in (1, 2, 4, 8, 20, 40, 199)]
 NAMES = {"DQN (Adam + MSE in JAX)": "DQN (Adam)", "Quantile (JAX)": "QR-DQN"}
 

@@ -13,6 +13,7 @@ from statistics import fmean, median
 
 from agent.runs.recipes import explain
 from benchmarks.common import RESULTS, ROOT, command
+from benchmarks.published_scores import ITERATION
 from benchmarks.scores import SUITE
 from utils.report import comparisons, published
 from utils.report.groups import group_by
@@ -25,7 +26,6 @@ from utils.system import files
 KEPT = RESULTS / "scoreboard"
 STEPS, DOPAMINE_STEPS = 400_000, (500_000, 1_000_000)
 LAST_GAMES = 32  # One from each env.
-DOPAMINE_SPAN = 250_000  # Each of their scores is of the games that ended in so many steps.
 FLAGS = (
     "--dueling", f"--steps={STEPS}", "--eval_freq=0", "--video_freq=0", "--eval_epsilon=0.01",
     "--final_episodes=30",
@@ -67,7 +67,7 @@ def row(runs: list[Run]) -> list[float]:
     return [
         fmean(run.final.mean for run in runs),
         fmean(run.scores[-LAST_GAMES:].mean() for run in runs),
-        fmean(run.scores[run.steps > STEPS - DOPAMINE_SPAN].mean() for run in runs),
+        fmean(run.scores[run.steps > STEPS - ITERATION].mean() for run in runs),
         *(best_published(runs[0].recipe.rom, step) for step in DOPAMINE_STEPS),
     ]
 
