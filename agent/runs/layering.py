@@ -14,6 +14,7 @@ from settings import Settings
 Values = dict[str, Any]
 _STEPS_WITHOUT_BLOCKS = 5
 _LOOKS_TO_STOP_BY = 20
+_RETURN_RANGES = {"c51": {"v_min", "v_max"}, "hl_gauss": {"bin_limit", "bin_knee"}}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +93,8 @@ def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:
             implied["head"] = "scalar"
         if chosen.get("reward_clip") == 0:  # Returns would pass the last bin.
             implied |= presets.UNCLIPPED | presets.WIDE_BINS
-    if flags.keys() & {"v_min", "v_max", "bin_limit", "bin_knee"}:  # In the env's own units.
+    head = {**values, **implied, **flags}.get("head", "scalar")
+    if flags.keys() & _RETURN_RANGES.get(head, set()):  # In the env's own units.
         implied["scale_rewards"] = False
     for name in flags.keys() & {"q_lambda", "advantage_learning", "ppo_clip"}:
         implied[f"{name}_final"] = None

@@ -77,6 +77,15 @@ def test_the_bins_hold_the_returns_of_unclipped_rewards(flags, kind):
     assert s.scale_rewards and s.bin_limit >= 10 / 3 / (1 - s.discount)
 
 
+@pytest.mark.parametrize(
+    ("head", "bound", "scaled"),
+    [("c51", "v_max", False), ("hl_gauss", "bin_limit", False), ("scalar", "v_max", True),
+     ("hl_gauss", "v_max", True), ("c51", "bin_limit", True)],
+)  # fmt: skip
+def test_only_the_heads_own_range_turns_off_reward_scaling(head, bound, scaled):
+    assert apply_preset({"head": head, bound: 7.0}, Traits("vector", False)).scale_rewards == scaled
+
+
 @pytest.mark.parametrize("flags", [{"target_score": 0}, {"patience": 2}])
 def test_a_run_that_may_stop_early_is_evaluated_before_its_end(flags):
     s = resolve(flags)
