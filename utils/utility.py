@@ -22,6 +22,7 @@ from utils.run_folder.lock import is_held, locked
 from utils.run_folder.run_copy import copy_run
 from utils.run_folder.run_record import RunRecord
 from utils.system import files
+from utils.system.provenance import IMPORTED
 from utils.system.tensorflow_loader import tf, v1
 
 
@@ -46,9 +47,18 @@ class Utility:
         return locked(self.folder)
 
     def state(self, status: dict[str, Any]) -> str:
-        """That of `status`, but `died` for a run whose trainer went without saying so."""
+        """That of `status`, but `died` for a run whose trainer went without saying so, and
+        `imported` for an agent that has not trained here."""
         state = str(status.get("state", "unknown"))
+        if state == "paused" and not status.get("step") and self.was_imported():
+            return "imported"
         return "died" if state == "running" and not is_held(self.folder, status["time"]) else state
+
+    def was_imported(self) -> bool:
+        try:
+            return bool(self.read_record().provenance[0]["device"] == IMPORTED)
+        except (UsageError, LookupError, TypeError):  # The first release recorded no provenance.
+            return not self.folder.train_dir.exists() and self.play_steps() == {0}
 
     def set_aside(self) -> Path:
         """Renames the run, and its summaries if those lie apart. Returns its new folder."""

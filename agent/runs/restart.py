@@ -12,7 +12,6 @@ from agent.training.footprint import check_memory
 from settings import LEARNING_NAMES, UsageError
 from utils.cli import console
 from utils.run_folder.layout import RunFolder, user_path
-from utils.system.provenance import IMPORTED
 from utils.tracking.callback import check_installed
 from utils.utility import Utility
 
@@ -29,7 +28,7 @@ def set_aside(command: Command) -> Command:
         return command
     if not folder.records.exists() and not folder.train_dir.parent.exists():
         Utility(folder).read_record()  # Refuses another program's settings.json.
-    if _was_imported(folder):
+    if Utility(folder).was_imported():
         raise UsageError("--restart would lose the imported weights; import into a new --run_dir")
     if options.run_dir:
         command = command.with_flags(**_own_flags(folder, command.flags) | command.flags)
@@ -61,10 +60,3 @@ def _own_flags(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
     superseded = {"algorithm"} if "preset" in given else set()
     superseded |= {"layers"} if "network" in given else set()
     return {name: x for name, x in (flags | others).items() if name not in superseded}
-
-
-def _was_imported(folder: RunFolder) -> bool:
-    try:
-        return bool(Utility(folder).read_record().provenance[0]["device"] == IMPORTED)
-    except (UsageError, LookupError, TypeError):  # The first release recorded no provenance.
-        return not folder.train_dir.exists() and Utility(folder).play_steps() == {0}

@@ -91,6 +91,13 @@ def test_restart_does_not_drop_imported_weights(cli, tmp_path):
     assert "imported weights" in cli.refused(f"--run_dir={tmp_path}/run --restart")
 
 
+def test_an_imported_agent_is_not_taken_for_a_paused_run(cli, tmp_path):
+    path = write(tmp_path / "model.h5", {"dense_1": drawn(4, 5), "dense_2": drawn(5, 2)})
+    cli.ok(f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={cli.data_dir}/run")
+    assert " imported " in cli.ok("--mode=list").out
+    assert "paused" not in cli.ok("--mode=report").err
+
+
 def test_keras_rls_dueling_layer_and_window(cli, tmp_path):
     (w1, b1), (w2, b2), (w3, b3) = arrays = drawn(8, 5), drawn(5, 2), drawn(2, 3)
     layers = {f"dense_{i}": pair for i, pair in enumerate(arrays, start=1)}

@@ -86,7 +86,7 @@ def _read_run(
         note(("broken", f"{len(rows) - len(games)} rows of log.csv are unreadable"))
     if not len(games):
         note(("remark", "no finished training game"))
-    if state != "finished":
+    if state not in ("finished", "imported"):
         kind = "unfinished" if state in ("running", "paused") else "broken"
         note((kind, f"{state} at step {step:,} {status.get('error', '')}".strip()))
 
