@@ -23,15 +23,16 @@ WITHOUT: dict[str, dict[str, Any]] = {
 }
 
 
-def trial(case: str, seed: int) -> dict[str, float]:
-    game, part = case.split(" without ")
-    flags: dict[str, Any] = dict(double=True, dueling=True, threads=1, eval_freq=0, video_freq=0)
+def short_run(**flags: Any) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        run = qarcade.train(
-            env=game, seed=seed, steps=STEPS, run_dir=folder, **flags, **WITHOUT[part]
-        )
+        run = qarcade.train(run_dir=folder, threads=1, eval_freq=0, video_freq=0, **flags)
         evaluation = qarcade.evaluate(run, episodes=10, eval_epsilon=0.01, eval_max_frames=18_000)
     return {"mean": round(evaluation["mean"], 1)}
+
+
+def trial(case: str, seed: int) -> dict[str, float]:
+    game, part = case.split(" without ")
+    return short_run(env=game, seed=seed, steps=STEPS, double=True, dueling=True, **WITHOUT[part])
 
 
 def main() -> None:
