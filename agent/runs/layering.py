@@ -93,7 +93,7 @@ def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:
             implied["head"] = "scalar"
         if chosen.get("reward_clip") == 0:  # Returns would pass the last bin.
             implied |= presets.UNCLIPPED | presets.WIDE_BINS
-    head = {**values, **implied, **flags}.get("head", "scalar")
+    head = {**values, **implied, **flags}.get("head", Settings.head)
     if flags.keys() & _RETURN_RANGES.get(head, set()):  # In the env's own units.
         implied["scale_rewards"] = False
     for name in flags.keys() & {"q_lambda", "advantage_learning", "ppo_clip"}:
