@@ -14,6 +14,7 @@ from settings import Settings
 Values = dict[str, Any]
 _STEPS_WITHOUT_BLOCKS = 5
 _LOOKS_TO_STOP_BY = 20
+_LEAST_LAMBDA = 0.6
 _RETURN_RANGES = {"c51": {"v_min", "v_max"}, "hl_gauss": {"bin_limit", "bin_knee"}}
 
 
@@ -67,6 +68,8 @@ def _following_the_budget(
         following |= dict(lr_steps=steps, per_beta_steps=steps)
     if algorithm.suits_our_recipes and (is_longer or values["preset"] == "fast"):
         following["replay_size"] = _replay_for(steps)
+    if is_longer and algorithm.replays_blocks and values["preset"] == "fast":
+        following["q_lambda_final"] = _last_lambda(values["q_lambda"], steps / values["steps"])
     if flags.get("target_score") is not None or flags.get("patience"):
         following["eval_freq"] = min(values["eval_freq"], values["steps"] // _LOOKS_TO_STOP_BY)
     return following
@@ -75,6 +78,11 @@ def _following_the_budget(
 def _replay_for(steps: int) -> int:
     """A third of the run, as older play is too unlike the present policy's. At most 2.5 GB."""
     return min(max(steps // 3, 50_000), 600_000)
+
+
+def _last_lambda(first: float, times_longer: float) -> float:
+    """Long returns spread a reward quickly but are noisy. With more steps, shorter ones will do."""
+    return round(max(1 - (1 - first) * times_longer, _LEAST_LAMBDA), 3)
 
 
 def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:

@@ -51,6 +51,22 @@ def test_the_default_recipes_schedules_and_replay_follow_the_first_budget():
     assert resolve({"steps": 10**9, "replay_size": 999}).replay_size == 999
 
 
+@pytest.mark.parametrize(
+    ("flags", "last"),
+    [({}, None), ({"steps": 100_000}, None), ({"steps": 800_000}, 0.8), ({"steps": 10**9}, 0.6)],
+)
+def test_lambda_falls_further_in_a_longer_run(flags, last):
+    s = resolve(flags)
+    assert (s.q_lambda, s.q_lambda_final) == (0.9, last)
+
+
+@pytest.mark.parametrize(
+    "flags", [{"q_lambda": 0.5}, {"n_step": 3}, {"algorithm": "pqn"}, {"preset": "classic"}]
+)
+def test_a_chosen_lambda_stays_constant_in_a_long_run(flags):
+    assert resolve(flags | {"steps": 5_000_000}).q_lambda_final is None
+
+
 def test_n_step_means_plain_n_step_returns_under_the_default_recipe():
     s = resolve({"n_step": 20})
     assert (s.q_lambda, s.q_lambda_final) == (1, None) and s.block_steps >= 20
