@@ -8,6 +8,7 @@ on with the rest. It ends by printing the manual's table.
 import argparse
 import shutil
 import subprocess
+from collections import Counter
 from pathlib import Path
 from statistics import fmean, median
 
@@ -55,8 +56,11 @@ def keep_finished(data_dir: Path) -> None:
 
 
 def runs_by_game() -> dict[str, list[Run]]:
+    """Of the seeds that have every game, so that the games stay comparable."""
     runs, _ = read_runs(KEPT, explain)
-    return group_by(runs, lambda run: game_of(run.settings.env))
+    games_of_seed = Counter(run.settings.seed for run in runs)
+    whole = [run for run in runs if games_of_seed[run.settings.seed] == len(SUITE)]
+    return group_by(whole, lambda run: game_of(run.settings.env))
 
 
 def best_published(rom: str, step: int) -> float:
