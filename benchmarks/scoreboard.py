@@ -1,4 +1,4 @@
-"""The ten-game suite on a budget of steps: python -m benchmarks.scoreboard [--seeds 11 12 13]
+"""The ten-game suite on a budget of steps: python -m benchmarks.scoreboard [--seeds 14]
 
 It is one sweep, with a run on each core, and the same command continues it. Each finished run's
 settings, log and evaluation are kept in benchmarks/results/scoreboard, so another machine can go
@@ -26,6 +26,7 @@ from utils.system import files
 
 KEPT = RESULTS / "scoreboard"
 STEPS, DOPAMINE_STEPS = 400_000, (500_000, 1_000_000)
+SEEDS = (11, 12, 13)
 LAST_GAMES = 32  # One from each env.
 FLAGS = (
     "--dueling", f"--steps={STEPS}", "--eval_freq=0", "--video_freq=0", "--eval_epsilon=0.01",
@@ -95,7 +96,7 @@ def _shown(score: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", nargs="*", type=int, default=[11], help="none trains nothing")
+    parser.add_argument("--seeds", nargs="*", type=int, default=SEEDS, help="none trains nothing")
     parser.add_argument("--data_dir", type=Path, default=ROOT / "data" / "scoreboard")
     arguments = parser.parse_args()
     keep_finished(arguments.data_dir)
