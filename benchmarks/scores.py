@@ -2,6 +2,7 @@
 
 pong    the default command, on five seeds
 suite   ten games with sticky actions, ten minutes each
+unseen  two games outside that suite, likewise
 hour    Breakout and MsPacman, an hour each
 
 Runs go one after another, each on the whole machine, and are then evaluated over 30 games at
@@ -31,6 +32,7 @@ SUITE = (
 PLANS: dict[str, tuple[tuple[str, ...], tuple[int, ...], float | None]] = {
     "pong": (("PongNoFrameskip-v4",), (0, 11, 12, 13, 14), None),
     "suite": (SUITE, (11,), 10),
+    "unseen": (("Riverraid", "Kangaroo"), (11,), 10),
     "hour": (("Breakout", "MsPacman"), (11,), 60),
 }
 TRIAL_STEPS, WARM_UP_STEPS, SHARE_OF_TIME, PARTS = 16_384, 4_608, 0.88, 10
