@@ -205,6 +205,10 @@ class Learning:
     advantage_learning_final: float | None = setting(
         None, "That share moves to this over --lr_steps; auto keeps it constant", within=(0, 0.99)
     )
+    penalty_weight: float = setting(
+        1.0, "Weight of negative rewards in a block's returns; it rises to 1", within=SHARE
+    )
+    penalty_steps: int = setting(200_000, "Horizon of that rise", STEPS, POSITIVE)
     actor_lag: bool = setting(
         False, "DQN acts with its target network, while the online one trains"
     )

@@ -167,6 +167,8 @@ class DQNLambda(Algorithm):
             # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.
             lambdas = self.rng.random(rows.shape) < lambdas
         rewards, discounts = steps["reward"], s.discount * ~steps["terminal"]
+        # A beginner who fears penalties plays safe, and so never learns to score.
+        rewards = np.where(rewards < 0, now.penalty_weight * rewards, rewards)
         rewards, discounts, lambdas = (x[..., None] for x in (rewards, discounts, lambdas))
         returns = truncated_lambda_returns(rewards, discounts, next_atoms, lambdas, s.n_step)
         # With no reward and no discount, the same recursion fetches those atoms' probabilities.
@@ -188,6 +190,6 @@ class DQNLambda(Algorithm):
         to_gather = s.train_freq * math.ceil(s.block_steps / s.batch_size) * 2
         rounds = 2 * ((s.target_update_freq + to_gather) // s.num_envs + 2)
         margin = (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
-        own: tuple[str, ...] = ("q_lambda", "q_lambda_final")
+        own: tuple[str, ...] = ("q_lambda", "q_lambda_final", "penalty_weight", "penalty_steps")
         own += () if s.munchausen else ("advantage_learning", "advantage_learning_final")
         return replay_needs(s, s.replay_size + margin, own)

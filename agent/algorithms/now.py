@@ -14,6 +14,7 @@ class Now:
     per_beta: float
     q_lambda: float
     advantage_learning: float
+    penalty_weight: float
     ppo_clip: float
 
     def times(self, period: int) -> int:

@@ -23,6 +23,8 @@ class Schedules:
     q_lambda_final: float | None
     advantage_learning: float
     advantage_learning_final: float | None
+    penalty_weight: float
+    penalty_steps: int
     ppo_clip: float
     ppo_clip_final: float | None
 
@@ -37,6 +39,7 @@ class Schedules:
             advantage_learning=self._moving(
                 self.advantage_learning, self.advantage_learning_final, step
             ),
+            penalty_weight=_between(self.penalty_weight, 1, step / self.penalty_steps),
             ppo_clip=self._moving(self.ppo_clip, self.ppo_clip_final, step),
         )
 

@@ -40,7 +40,8 @@ def kept_block(q_lambda, repeats=1, **settings):
         algorithm.remember(store.extend([action], [reward], [t == 1], following), False)
         steps.append(dict(s=state[0], a=action, r=reward, next=following[0], ends=t == 1))
         state = following
-    now = Now(0, 1, 0, 0, 1, q_lambda, rig.settings.advantage_learning, 0)
+    s = rig.settings
+    now = Now(0, 1, 0, 0, 1, q_lambda, s.advantage_learning, s.penalty_weight, 0)
     for _ in range(repeats):
         for phase in (algorithm.plan, algorithm.look_ahead, algorithm.learn, algorithm.end_round):
             phase(now)
@@ -64,10 +65,8 @@ def naive_returns(rig, steps, q_lambda):
     for first, step in enumerate(steps):
         total, discount, n_step_returns = 0, 1, []
         for later in steps[first : 4 if first < 4 else LENGTH][: s.n_step]:
-            total, discount = (
-                total + discount * later["r"],
-                discount * DISCOUNT * (1 - later["ends"]),
-            )
+            total += discount * (max(later["r"], 0) + s.penalty_weight * min(later["r"], 0))
+            discount *= DISCOUNT * (1 - later["ends"])
             n_step_returns.append(total + discount * value(later["next"]))
         *shorter, longest = n_step_returns
         mixed = sum((1 - q_lambda) * q_lambda**n * g for n, g in enumerate(shorter))
@@ -87,10 +86,12 @@ def naive_returns(rig, steps, q_lambda):
         (1.0, dict(n_step=2)),
         (0.6, dict(n_step=3, double=True, dueling=True, advantage_learning=0.5, head="hl_gauss")),
         (0.8, dict(munchausen=True, double=True)),
+        (0.9, dict(penalty_weight=0.3)),
     ],
 )
 def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
     rig, steps, (kept,) = kept_block(q_lambda, **settings)
+    assert {np.sign(step["r"]) for step in steps} == {-1, 1}
     expected = list(naive_returns(rig, steps, q_lambda))
     np.testing.assert_allclose(kept["atoms"][:, 0], expected, atol=1e-4)
     assert (kept["probs"] == 1).all()

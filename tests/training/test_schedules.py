@@ -37,3 +37,9 @@ def test_lambda_and_advantage_learning_move_with_the_learning_rate():
     nows = [pick(Schedules, resolve(flags)).now(t, t + 1) for t in (0, 25, 500)]
     assert [now.q_lambda for now in nows] == pytest.approx([0.9, 0.8, 0.5])
     assert {now.advantage_learning for now in nows} == {0.2}, "a flag alone means a constant"
+
+
+def test_penalties_rise_to_their_full_weight_and_stay_there():
+    schedules = pick(Schedules, resolve(dict(penalty_weight=0.2, penalty_steps=100)))
+    weights = [schedules.now(t, t + 1).penalty_weight for t in (0, 25, 100, 10**9)]
+    assert weights == pytest.approx([0.2, 0.4, 1, 1])
