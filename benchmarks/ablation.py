@@ -1,6 +1,6 @@
 """What each part of the default recipe is worth: python -m benchmarks.ablation
 
-Each run is the default command on a short budget, with one part taken out and nothing retuned.
+Each run is `--double --dueling` on a short budget, with one part taken out and nothing retuned.
 Its last weights play 10 games at epsilon 0.01. The same command continues after a stop.
 """
 
@@ -12,7 +12,8 @@ from typing import Any
 import qarcade
 from benchmarks.common import record_by_seed
 
-GAMES, SEEDS, STEPS = ("PongNoFrameskip-v4", "Breakout", "Boxing"), (1,), 100_000
+SEEDS, STEPS = (1,), 100_000
+GAMES: dict[str, dict[str, Any]] = {"Pong": {"sticky": 0.0}, "Breakout": {}, "Boxing": {}}
 WITHOUT: dict[str, dict[str, Any]] = {
     "nothing": {},
     "pooling": {"pooled_filters": 0},
@@ -32,7 +33,8 @@ def short_run(**flags: Any) -> dict[str, float]:
 
 def trial(case: str, seed: int) -> dict[str, float]:
     game, part = case.split(" without ")
-    return short_run(env=game, seed=seed, steps=STEPS, double=True, dueling=True, **WITHOUT[part])
+    flags = GAMES[game] | WITHOUT[part]
+    return short_run(env=game, seed=seed, steps=STEPS, double=True, dueling=True, **flags)
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ SUITE = (
     "Breakout", "Boxing", "MsPacman", "Asterix", "BattleZone", "CrazyClimber", "Freeway",
     "KungFuMaster", "Pong", "RoadRunner",
 )  # fmt: skip
-# The games, the seeds, and the minutes allowed. Seeds from 11 on have had no part in any tuning.
+# The games, the seeds, and the minutes allowed. Pong's recipe was tuned on seeds 12 and 14.
 PLANS: dict[str, tuple[tuple[str, ...], tuple[int, ...], float | None]] = {
     "pong": (("PongNoFrameskip-v4",), (0, 11, 12, 13, 14), None),
     "suite": (SUITE, (11,), 10),

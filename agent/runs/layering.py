@@ -25,6 +25,7 @@ class Traits:
     kind: str = "picture"  # Or a grid, or a vector.
     atari: bool = True
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # That it calls for.
+    deterministic: bool = False  # By its id, so that --sticky changes nothing but the game.
 
 
 def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
@@ -52,6 +53,8 @@ def _adapted(preset: str, algorithm: type[Algorithm], env: Traits) -> Values:
     if preset == "fast" and not env.atari:
         values |= presets.UNCLIPPED
         values |= presets.WIDE_BINS | presets.FAST_OUTSIDE_ATARI if whole else {}
+    if preset == "fast" and env.deterministic and algorithm.replays_blocks:
+        values |= presets.FAST_WHERE_DETERMINISTIC
     if env.kind != "picture":
         values |= presets.WITHOUT_PICTURES
     return values | {**env.settings, **algorithm.preset_changes(preset)}
@@ -69,7 +72,10 @@ def _following_the_budget(
     if algorithm.suits_our_recipes and (is_longer or values["preset"] == "fast"):
         following["replay_size"] = _replay_for(steps)
     if is_longer and algorithm.replays_blocks and values["preset"] == "fast":
-        following["q_lambda_final"] = _last_lambda(values["q_lambda"], steps / values["steps"])
+        last = _last_lambda(values["q_lambda"], steps / values["steps"])
+        following["q_lambda_final"] = values.get("q_lambda_final", last)
+    if "penalty_weight" in values:  # The second half learns from the game's own rewards.
+        following["penalty_steps"] = min(Settings.penalty_steps, max(1, steps // 2))
     if flags.get("target_score") is not None or flags.get("patience"):
         following["eval_freq"] = min(values["eval_freq"], values["steps"] // _LOOKS_TO_STOP_BY)
     return following

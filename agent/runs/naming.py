@@ -37,7 +37,8 @@ def default_folder(command: Command) -> RunFolder:
     _, holder = next(_records(home / name for home in homes), (None, None))
     if clashes := differing(holder.settings, flags) if holder else []:
         name = default_run_name(settings, flags, traits, also=clashes)
-    if clashes or not any(RunFolder(home / name).settings_file.exists() for home in homes):
+    made_by_another = holder and not _was_named(holder, name, flags)
+    if made_by_another or not any(RunFolder(home / name).settings_file.exists() for home in homes):
         name = _name_given_earlier(homes, flags) or name
     return RunFolder.under(options, variant / name)
 
@@ -107,12 +108,13 @@ def _matters(name: str, flags: Mapping[str, Any], traits: Traits) -> bool:
 
 def _name_given_earlier(homes: list[Path], flags: dict[str, Any]) -> str | None:
     """By the same flags under an older preset, or with another spelling of a path."""
-    flags = learning_flags(flags)
-    for name, run in _records(home / name for home in homes for name in files.names_in(home)):
-        earlier = run.named_by if isinstance(run.named_by, dict) else {}
-        if earlier.get("name") == name and same_flags(earlier.get("flags"), flags):
-            return name
-    return None
+    runs = _records(home / name for home in homes for name in files.names_in(home))
+    return next((name for name, run in runs if _was_named(run, name, flags)), None)
+
+
+def _was_named(run: RunRecord, name: str, flags: dict[str, Any]) -> bool:
+    given = run.named_by if isinstance(run.named_by, dict) else {}
+    return given.get("name") == name and same_flags(given.get("flags"), learning_flags(flags))
 
 
 def _records(folders: Iterable[Path]) -> Iterator[tuple[str, RunRecord]]:

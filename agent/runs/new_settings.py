@@ -30,9 +30,9 @@ def new_settings(flags: dict[str, Any]) -> tuple[Settings, EnvSpec]:
     env_id = ids.parse(flags.get("env", Settings.env))
     flags = flags | {"env": env_id.canonical}
     _check_for_this_env(flags, atari=bool(env_id.rom))
-    if _starts_from_tiny_weights(flags):
-        flags = flags | {"preset": "tiny"}
     traits = traits_of(flags)
+    if flags.get("init_from"):
+        flags, traits = _fitting_the_first_weights(flags, traits)
     settings = apply_preset(flags, traits)
     rules.check(settings)
     pictures = traits.kind == "picture"
@@ -55,7 +55,7 @@ def traits_of(flags: Mapping[str, Any]) -> Traits:
     """Makes the env once, to see what it gives."""
     env_id = ids.parse(flags.get("env", Settings.env))
     if env_id.rom and not env_id.ram:
-        return Traits()
+        return Traits(deterministic=env_id.deterministic)
     if env_id.ram:  # A whole Atari game, though its observations are vectors.
         return Traits("vector", True, dict(max_frames=Settings.max_frames, normalize=True))
     how = {name: flags.get(name, "") for name in ("env_kwargs", "wrappers")}
@@ -115,9 +115,14 @@ def _check_for_this_env(flags: Mapping[str, Any], atari: bool) -> None:
         )
 
 
-def _starts_from_tiny_weights(flags: dict[str, Any]) -> bool:
-    """Those fit no layer of the default recipe, so a command that names no other one means that."""
-    if not flags.get("init_from") or flags.keys() & {"preset", "network", "layers"}:
-        return False
+def _fitting_the_first_weights(
+    flags: dict[str, Any], traits: Traits
+) -> tuple[dict[str, Any], Traits]:
     source, _ = warm_start.read_source(Settings(init_from=flags["init_from"]))
-    return bool(source.network == PRESETS["tiny"]["network"])
+    names_a_recipe = flags.keys() & {"preset", "network", "layers"}
+    if source.network == PRESETS["tiny"]["network"] and not names_a_recipe:
+        flags = flags | {"preset": "tiny"}  # They fit no layer of the default recipe.
+    if source.head == "hl_gauss":  # With another knee, each output would stand for another return.
+        called_for = {**traits.settings, "bin_knee": source.bin_knee}
+        traits = dataclasses.replace(traits, settings=called_for)
+    return flags, traits

@@ -32,7 +32,8 @@ def _explain(values: tuple[Any, ...]) -> Recipe:
     called_for |= dict(network="grid", layers=s.layers) if s.network == "grid" else {}
     convolves = "@" in (s.layers or "") or s.network == "impala"
     kind = "picture" if convolves or (atari and not atari.ram) else "vector"
-    traits = Traits("grid" if s.network == "grid" else kind, bool(atari), called_for)
+    kind = "grid" if s.network == "grid" else kind
+    traits = Traits(kind, bool(atari), called_for, bool(atari and atari.deterministic))
 
     preset = apply_preset({"preset": s.preset, "steps": s.steps}, traits)
     # What follows from the variant, such as PQN's layer norm, goes without saying.

@@ -45,6 +45,13 @@ def test_commands_keep_their_own_runs_when_a_retuned_preset_gives_them_one_name(
     assert cli.train(CARTPOLE, "--batch_size=5 --steps=16") == new
 
 
+def test_a_command_keeps_its_run_when_a_newer_one_fits_its_flags_too(cli, monkeypatch):
+    old = cli.train(CARTPOLE, "--discount=0.9 --steps=8")
+    monkeypatch.setitem(PRESETS, "classic", PRESETS["classic"] | {"discount": 0.9})
+    assert cli.train(CARTPOLE, "--steps=8") != old
+    assert cli.train(CARTPOLE, "--discount=0.9 --steps=16") == old
+
+
 def test_a_moved_run_resumes_and_plays_under_an_awkward_path(cli, tmp_path):
     straight = cli.train(CARTPOLE, "--steps=400 --run_name=straight")
     moved = tmp_path / "my runs [1] é" / "a*b: $(c)"

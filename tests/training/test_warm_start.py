@@ -3,10 +3,12 @@ import os
 import numpy as np
 
 from tests.helpers import (
+    FAST_PONG,
     PONG,
     QUIET,
     all_variables,
     play_variables,
+    read_json,
 )
 from utils.run_folder.layout import PRETRAINED
 
@@ -39,3 +41,14 @@ def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
 def test_a_warm_start_from_a_tiny_agent_takes_its_recipe_unless_told_otherwise(cli):
     run = cli.train(f"--init_from={PRETRAINED} --double --dueling --num_envs=2 --steps=2", QUIET)
     np.testing.assert_equal(play_variables(run), play_variables(PRETRAINED))
+
+
+def test_a_histograms_outputs_keep_their_meaning_unless_told_otherwise(cli):
+    def knee(run):
+        return read_json(run / "settings.json")["bin_knee"]
+
+    source = cli.train(FAST_PONG, "--steps=2")
+    flags = FAST_PONG, "--env=PongNoFrameskip-v4 --steps=2"
+    assert knee(cli.train(*flags)) != knee(source)
+    assert knee(cli.train(*flags, f"--init_from={source}")) == knee(source)
+    assert knee(cli.train(*flags, f"--init_from={source} --bin_knee=3 --run_name=told")) == 3

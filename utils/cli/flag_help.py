@@ -15,7 +15,8 @@ qarcade: DQN-family agents for Atari in TensorFlow graph mode.
 
 Precedence: defaults, --preset, --flagfile=FILE, the command line. --noNAME turns a switch off.
 Counts may be typed 1e6, 1_000_000, 500k or 1M. In brackets: the unit, and the value under the
-default preset, fast."""
+default preset, fast. It changes a few for deterministic games, such as the default Pong: see
+docs/algorithms.md."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def markdown(catalogue: Catalogue) -> str:
         "Generated from `settings.py` by `make docs`. Precedence: defaults, `--preset`,",
         "`--flagfile`, the command line. With no `--preset` you get the `fast` column (`classic`",
         "for vector observations), and the default where that is blank. `--noNAME` turns a switch",
-        "off, and counts may be typed 500k, 1M or 1e6.",
+        "off, and counts may be typed 500k, 1M or 1e6. `fast` changes a few values for",
+        "[deterministic games](algorithms.md#deterministic-games), such as the default Pong.",
         "",
         "In `--layers`, `32@8x8/4` is 32 filters of 8x8 at stride 4, and `512` is a dense layer.",
         "",
