@@ -123,7 +123,7 @@ WITHOUT_PICTURES = dict(
 # Outside Atari a reward's size matters.
 UNCLIPPED = dict(reward_clip=0.0, scale_rewards=True)
 WIDE_BINS = dict(bins=101, bin_limit=200.0)
-# Where the game adds no chance to a return, a long one is not noisy, and a risky move is learnable.
+# Where the game adds no chance, long returns are less noisy and a risky move can be learned.
 FAST_WHERE_DETERMINISTIC = dict(
     block_steps=32, n_step=32, q_lambda=0.97, q_lambda_final=0.6, penalty_weight=0.3,
     batch_size=64, train_freq=16, bin_knee=2.0,
