@@ -27,7 +27,8 @@ def test_the_nature_networks_arithmetic():
 )
 def test_only_a_large_networks_ops_take_every_thread(monkeypatch, preset, threads, per_op):
     monkeypatch.setattr("agent.networks.session.v1.Session", lambda graph, config: config)
-    config = build.make_training_session(*new_settings({"preset": preset, "threads": threads}))
+    flags = {"env": "ALE/Pong-v5", "preset": preset, "threads": threads}
+    config = build.make_training_session(*new_settings(flags))
     assert config.intra_op_parallelism_threads == per_op
 
 
