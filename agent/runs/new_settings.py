@@ -1,5 +1,6 @@
 """A new run's settings: the preset and flags, completed from the game and this machine."""
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -15,9 +16,11 @@ from agent.networks.torsos import TORSOS
 from agent.runs import rules
 from agent.runs.layering import Traits, apply_preset
 from agent.runs.presets import PRESETS
+from agent.runs.selection import read_record
 from agent.states import Layout
 from agent.training import warm_start
 from settings import Settings, UsageError, pick
+from utils.run_folder.layout import RunFolder, user_path
 from utils.system import machine
 
 _MAX_AUTO_THREADS = 8
@@ -30,9 +33,9 @@ def new_settings(flags: dict[str, Any]) -> tuple[Settings, EnvSpec]:
     env_id = ids.parse(flags.get("env", Settings.env))
     flags = flags | {"env": env_id.canonical}
     _check_for_this_env(flags, atari=bool(env_id.rom))
+    if _starts_from_tiny_weights(flags):
+        flags = flags | {"preset": "tiny"}
     traits = traits_of(flags)
-    if flags.get("init_from"):
-        flags, traits = _fitting_the_first_weights(flags, traits)
     settings = apply_preset(flags, traits)
     rules.check(settings)
     pictures = traits.kind == "picture"
@@ -52,6 +55,19 @@ def new_settings(flags: dict[str, Any]) -> tuple[Settings, EnvSpec]:
 
 
 def traits_of(flags: Mapping[str, Any]) -> Traits:
+    """What the env and the first weights call for."""
+    traits = _traits_of_env(flags)
+    if flags.get("init_from"):
+        # A run resumes without its source. A new one reports the fault as it takes the weights.
+        with contextlib.suppress(UsageError):
+            source = read_record(RunFolder(user_path(flags["init_from"]))).settings
+            if source.head == "hl_gauss":  # With another knee, its outputs would be other returns.
+                called_for = {**traits.settings, "bin_knee": source.bin_knee}
+                return dataclasses.replace(traits, settings=called_for)
+    return traits
+
+
+def _traits_of_env(flags: Mapping[str, Any]) -> Traits:
     """Makes the env once, to see what it gives."""
     env_id = ids.parse(flags.get("env", Settings.env))
     if env_id.rom and not env_id.ram:
@@ -115,14 +131,9 @@ def _check_for_this_env(flags: Mapping[str, Any], atari: bool) -> None:
         )
 
 
-def _fitting_the_first_weights(
-    flags: dict[str, Any], traits: Traits
-) -> tuple[dict[str, Any], Traits]:
+def _starts_from_tiny_weights(flags: dict[str, Any]) -> bool:
+    """Those fit no layer of the default recipe, so a command that names no other one means that."""
+    if not flags.get("init_from") or flags.keys() & {"preset", "network", "layers"}:
+        return False
     source, _ = warm_start.read_source(Settings(init_from=flags["init_from"]))
-    names_a_recipe = flags.keys() & {"preset", "network", "layers"}
-    if source.network == PRESETS["tiny"]["network"] and not names_a_recipe:
-        flags = flags | {"preset": "tiny"}  # They fit no layer of the default recipe.
-    if source.head == "hl_gauss":  # With another knee, each output would stand for another return.
-        called_for = {**traits.settings, "bin_knee": source.bin_knee}
-        traits = dataclasses.replace(traits, settings=called_for)
-    return flags, traits
+    return bool(source.network == PRESETS["tiny"]["network"])

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 
@@ -52,3 +53,16 @@ def test_a_histograms_outputs_keep_their_meaning_unless_told_otherwise(cli):
     assert knee(cli.train(*flags)) != knee(source)
     assert knee(cli.train(*flags, f"--init_from={source}")) == knee(source)
     assert knee(cli.train(*flags, f"--init_from={source} --bin_knee=3 --run_name=told")) == 3
+
+
+def test_a_knee_that_differs_from_the_sources_makes_a_run_of_its_own(cli):
+    source = cli.train(FAST_PONG, "--steps=2")
+    flags = FAST_PONG, f"--env=PongNoFrameskip-v4 --steps=2 --init_from={source}"
+    assert cli.train(*flags, "--bin_knee=2") != cli.train(*flags)
+
+
+def test_a_command_with_a_preset_resumes_after_its_source_has_gone(cli):
+    source = cli.train(FAST_PONG, "--steps=2")
+    run = cli.train(FAST_PONG, f"--init_from={source} --steps=2")
+    shutil.rmtree(source)
+    assert cli.train(FAST_PONG, f"--init_from={source} --steps=4") == run
