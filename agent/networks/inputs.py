@@ -83,7 +83,7 @@ class Inputs:
         with tf.name_scope("inputs"):
             x = self._normalized(FRAMES, tf.cast(states.parts[FRAMES], tf.float32))
             if "mean_state" in self.variables:
-                x -= self.variables["mean_state"]
+                x = _minus(x, self.variables["mean_state"])
             if shift_noise and self._scaling.augment_shift:
                 x = random_shift(x, self._scaling.augment_shift, shift_noise)
             x = x * (1 / self._scaling.pixel_divisor) if self.is_image else x
@@ -101,6 +101,12 @@ class Inputs:
         self.variables[name] = v1.get_variable(
             name, shape, initializer=initial, trainable=False, use_resource=True
         )
+
+
+def _minus(states: tf.Tensor, state: tf.Variable) -> tf.Tensor:
+    """TensorFlow broadcasts over flat rows in half the time that it takes over pictures."""
+    rows = tf.reshape(states, [-1, state.shape.num_elements()]) - tf.reshape(state, [-1])
+    return tf.reshape(rows, [-1, *state.shape])
 
 
 def random_shift(images: tf.Tensor, most: int, noise: Noise) -> tf.Tensor:

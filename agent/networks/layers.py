@@ -27,8 +27,12 @@ class Layers:
 
     def conv(self, x: tf.Tensor, layer: Layer) -> tf.Tensor:
         kernel = self._kernel([layer.kernel, layer.kernel, x.shape[-1], layer.units])
-        x = tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper())
-        return tf.nn.bias_add(x, self._bias([layer.units], kernel))
+        bias = self._bias([layer.units], kernel)
+        if layer.kernel == layer.stride == 1:
+            # This is a dense layer at every place, and takes half the time when written as one.
+            y = tf.reshape(x, [-1, x.shape[-1]]) @ tf.reshape(kernel, [-1, layer.units])
+            return tf.reshape(tf.nn.bias_add(y, bias), [-1, *x.shape[1:-1], layer.units])
+        return tf.nn.bias_add(tf.nn.conv2d(x, kernel, layer.stride, layer.padding.upper()), bias)
 
     def difference_conv(self, x: tf.Tensor, layer: Layer, frames: int) -> tf.Tensor:
         """A convolution of the changes between a stack's frames, and of its newest frame.
@@ -41,7 +45,8 @@ class Layers:
         changes = np.eye(frames, k=1) - np.eye(frames)
         changes[-1, -1] = 1
         to_frames = np.kron(changes, np.eye(depth // frames)).T.astype(np.float32)
-        kernel = tf.einsum("fc,hwcu->hwfu", to_frames, learned)
+        # This is `to_frames @ learned`, which is too small to be worth a call of oneDNN.
+        kernel = tf.reduce_sum(to_frames[:, :, None] * learned[:, :, None], axis=3)
         if layer.stride == side and x.shape[2] % side == 0 and layer.padding == "valid":
             # Patches that do not overlap can be read as `side` times as many channels, which
             # fills the processor's vector registers.

@@ -134,9 +134,6 @@ class Model:
 
     def _decay_kernels(self) -> tf.Operation:
         """Apart from the gradient, so that the optimizer does not rescale it (AdamW's way)."""
-        share = self.learning_rate * self._weight_decay
+        left = 1 - self.learning_rate * self._weight_decay
         kernels = [x for name, x in self.online.variables.items() if name.endswith("/kernel")]
-        return tf.group([
-            tf.raw_ops.ResourceApplyGradientDescent(var=x.handle, alpha=share, delta=x.read_value())
-            for x in kernels
-        ])  # fmt: skip
+        return tf.group([x.assign(x.read_value() * left, read_value=False) for x in kernels])
