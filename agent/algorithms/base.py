@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -68,6 +69,7 @@ class Parts:
     store: FrameStore
     explorer: Explorer
     rng: np.random.Generator
+    learning_thread: Executor | None = None  # It is idle during `plan`, which may give it work.
 
 
 class Algorithm(ABC):
@@ -82,6 +84,7 @@ class Algorithm(ABC):
         self.settings, self.session, self.model = settings, parts.session, parts.model
         self.updater, self.store = parts.updater, parts.store
         self.explorer, self.rng = parts.explorer, parts.rng
+        self.learning_thread = parts.learning_thread
 
     @staticmethod
     @abstractmethod

@@ -30,6 +30,8 @@ from agent.networks.heads.base import Returns
 from settings import Settings, pick
 from utils.system.tensorflow_loader import tf
 
+_WORTH_HALVING = 16  # Pictures.
+
 
 @dataclass
 class _Valuation:
@@ -94,10 +96,25 @@ class DQNLambda(Algorithm):
         # A step's next state is the next step's state, and is valued only once.
         ends = np.array([self.store.previous(blocks.rows), blocks.rows])
         rows, indices = np.unique(ends, return_inverse=True)
-        feed = self._states.feed(self.store.states(rows))
-        feed[self.model.noise_seed] = np.asarray(seeds.noise_seed(self.rng))
+        states, noise = self.store.states(rows), {self.model.noise_seed: seeds.noise_seed(self.rng)}
         before, after = indices.reshape(ends.shape)
-        self._valuation = _Valuation(blocks, before, after, feed)
+        self._valuation = _Valuation(blocks, before, after, self._states.feed(states) | noise)
+        if s.double:
+            self._valuation.online_q = self._online_pass(states, noise)
+
+    def _online_pass(self, states: np.ndarray, noise: dict[tf.Tensor, Any]) -> np.ndarray:
+        """The updates must wait for it, so two threads take half of the pictures each.
+
+        One thread halves them too, as a batch's size can change the rounding."""
+
+        def q_of(part: np.ndarray) -> np.ndarray:
+            return np.asarray(self.updater.run(self._online_q, self._states.feed(part) | noise))
+
+        if not self.model.inputs.is_image or len(states) < _WORTH_HALVING:
+            return q_of(states)
+        ours, theirs = np.array_split(states, 2)
+        beside = self.learning_thread.submit(q_of, theirs) if self.learning_thread else None
+        return np.concatenate([q_of(ours), beside.result() if beside else q_of(theirs)])
 
     def _blocks_by(self, step: int) -> tuple[int, int]:
         """How many are drawn up to `step`, and how many of those are an env's newest.
@@ -113,8 +130,6 @@ class DQNLambda(Algorithm):
             valuation.target = self.updater.run(self._target, valuation.feed)
 
     def learn(self, now: Now) -> None:
-        if self.settings.double and (valuation := self._valuation):
-            valuation.online_q = self.updater.run(self._online_q, valuation.feed)
         for _ in range(now.times(self.settings.train_freq)):
             if (kept := self.kept.take_batch()) is None:
                 return
