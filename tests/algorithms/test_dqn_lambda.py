@@ -1,5 +1,7 @@
 """The default recipe: kept lambda-returns, and the actor that plays beside the learner."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -95,6 +97,35 @@ def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
     expected = list(naive_returns(rig, steps, q_lambda))
     np.testing.assert_allclose(kept["atoms"][:, 0], expected, atol=1e-4)
     assert (kept["probs"] == 1).all()
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_does(threads):
+    rng, length = np.random.default_rng(2), 20
+    store = FrameStore(99, 1, 1, (4, 4, 1), np.dtype(np.uint8))
+    block = dict(block_steps=length, n_step=length, batch_size=length, train_freq=1)
+    network = dict(layers="3@2x2/2:tanh 5:tanh", pixel_divisor=32.0, center_frames=True)
+    rig = Rig((4, 4, 1), store=store, double=True, discount=DISCOUNT, **block, **network)
+    rig.assign("mean_state", np.full((4, 4, 1), 128))
+    algorithm, frames = rig.algorithm, rng.integers(256, size=(length + 1, 4, 4, 1))
+    with rig.session.graph.as_default():
+        algorithm.updater = Updater(rig.session, rig.model, rng, Stopwatch(), 0, 0)
+    store.begin(np.array([0]), frames[:1])
+    for frame in frames[1:]:
+        algorithm.remember(store.extend([0], [0.0], [False], frame[None]), False)
+    with ThreadPoolExecutor(1) as thread:
+        algorithm.learning_thread = thread if threads == 2 else None
+        for phase in (algorithm.plan, algorithm.look_ahead, algorithm.end_round):
+            phase(Now(0, 1, 0, 0, 1, 0, 0, 1, 0))
+
+    online, target = (
+        np.array([reference.outputs(rig.weights(), net, rig.settings, x)[:, 0] for x in frames[1:]])
+        for net in ("online", "target")
+    )
+    chosen = online.argmax(axis=1)
+    assert len(set(chosen)) > 1
+    kept = algorithm.get_state()["gathered"]["atoms"][:, 0]
+    np.testing.assert_allclose(kept, DISCOUNT * target[range(length), chosen], atol=1e-4)
 
 
 def test_a_distribution_of_returns_has_the_right_mean_and_is_never_narrowed():
