@@ -149,7 +149,8 @@ def test_every_variant_resumes_exactly_in_the_middle_of_a_phase(cli, variant):
     assert_same_run(straight, cli.train(*flags, "--steps=280 --run_name=resumed"))
 
 
-@pytest.mark.parametrize("blocks", ["", "--block_steps=0"])
+# The large batch draws enough blocks a round for --double's pass to be halved.
+@pytest.mark.parametrize("blocks", ["", "--batch_size=64", "--block_steps=0"])
 def test_acting_beside_the_learner_changes_no_bit(cli, blocks):
     flags = FAST_PONG, blocks, "--steps=200 --double --dueling --noisy --per --learning_rate=0.05"
     alone = cli.train(*flags, "--run_name=alone")
