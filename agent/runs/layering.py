@@ -69,8 +69,6 @@ def _following_the_budget(
     steps, following = flags.get("steps", values["steps"]), Values()
     if is_longer := steps > values["steps"]:
         following |= dict(lr_steps=steps, per_beta_steps=steps)
-    else:  # The usual budget ends with an evaluation.
-        following["eval_freq"] = min(values["eval_freq"], values["steps"])
     if algorithm.suits_our_recipes and (is_longer or values["preset"] == "fast"):
         following["replay_size"] = _replay_for(steps)
     if is_longer and algorithm.replays_blocks and values["preset"] == "fast":
