@@ -208,7 +208,7 @@ class Learning:
     penalty_weight: float = setting(
         1.0, "Weight of negative rewards in a block's returns; it rises to 1", within=SHARE
     )
-    penalty_steps: int = setting(200_000, "Horizon of that rise", STEPS, POSITIVE)
+    penalty_steps: int = setting(320_000, "Horizon of that rise", STEPS, POSITIVE)
     actor_lag: bool = setting(
         False, "DQN acts with its target network, while the online one trains"
     )

@@ -50,7 +50,13 @@ def test_a_flag_beats_them_and_is_listed():
     assert settings(q_lambda=0.5).q_lambda_final is None
 
 
+@pytest.mark.parametrize("flags", [{}, {"steps": 400_000}, {"steps": 2_000_000}, {"env": "Pong"}])
+def test_the_last_weights_of_a_usual_budget_are_evaluated(flags):
+    s = settings(**flags)
+    assert s.steps % s.eval_freq == 0
+
+
 @pytest.mark.parametrize("steps", [1000, 100_000, 400_000, 500_000, 5_000_000])
-def test_at_any_budget_returns_end_short_and_penalties_whole_by_halfway(steps):
+def test_at_any_budget_returns_end_short_and_penalties_whole_for_the_last_third(steps):
     s = settings(steps=steps)
-    assert (s.q_lambda_final, s.lr_steps) == (0.6, steps) and s.penalty_steps <= steps / 2
+    assert (s.q_lambda_final, s.lr_steps) == (0.6, steps) and s.penalty_steps <= steps * 2 / 3
