@@ -74,8 +74,8 @@ def _following_the_budget(
     if is_longer and algorithm.replays_blocks and values["preset"] == "fast":
         last = _last_lambda(values["q_lambda"], steps / values["steps"])
         following["q_lambda_final"] = values.get("q_lambda_final", last)
-    if "penalty_weight" in values:  # The last tenth learns from the game's own rewards.
-        following["penalty_steps"] = min(Settings.penalty_steps, max(1, steps * 9 // 10))
+    if "penalty_weight" in values:  # The last third learns from the game's own rewards.
+        following["penalty_steps"] = min(Settings.penalty_steps, max(1, steps * 2 // 3))
     if steps == values["steps"] and algorithm.replays_blocks and values["preset"] == "fast":
         following["eval_freq"] = steps  # So that the usual run ends with an evaluation.
     if flags.get("target_score") is not None or flags.get("patience"):

@@ -57,6 +57,6 @@ def test_the_last_weights_of_a_usual_budget_are_evaluated(flags):
 
 
 @pytest.mark.parametrize("steps", [1000, 100_000, 400_000, 500_000, 5_000_000])
-def test_at_any_budget_returns_end_short_and_penalties_whole_for_the_last_tenth(steps):
+def test_at_any_budget_returns_end_short_and_penalties_whole_for_the_last_third(steps):
     s = settings(steps=steps)
-    assert (s.q_lambda_final, s.lr_steps) == (0.6, steps) and s.penalty_steps <= steps * 0.9
+    assert (s.q_lambda_final, s.lr_steps) == (0.6, steps) and s.penalty_steps <= steps * 2 / 3
