@@ -209,6 +209,9 @@ class Learning:
         1.0, "Weight of negative rewards in a block's returns; it rises to 1", within=SHARE
     )
     penalty_steps: int = setting(320_000, "Horizon of that rise", STEPS, POSITIVE)
+    shortfall_weight: float = setting(
+        1.0, "Weight of a block's return's shortfall from Q; under 1 is optimistic", "", (0.1, 1)
+    )
     actor_lag: bool = setting(
         False, "DQN acts with its target network, while the online one trains"
     )

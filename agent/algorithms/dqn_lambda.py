@@ -189,7 +189,10 @@ class DQNLambda(Algorithm):
         # With no reward and no discount, the same recursion fetches those atoms' probabilities.
         ones = np.ones_like(rewards)
         probs = truncated_lambda_returns(0 * ones, ones, next_probs, lambdas, s.n_step)
-        return returns + bonus[..., None], probs
+        returns = returns + bonus[..., None]
+        # Where the game has no chance in it, a poor return is often a later slip's fault.
+        shortfall = np.maximum(q[taken] - (returns * probs).sum(axis=2), 0)
+        return returns + (1 - s.shortfall_weight) * shortfall[..., None], probs
 
     def get_state(self) -> dict[str, Any]:
         return self.memory.get_state() | self.kept.get_state()
@@ -206,5 +209,6 @@ class DQNLambda(Algorithm):
         rounds = 2 * ((s.target_update_freq + to_gather) // s.num_envs + 2)
         margin = (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
         own: tuple[str, ...] = ("q_lambda", "q_lambda_final", "penalty_weight", "penalty_steps")
+        own += ("shortfall_weight",)
         own += () if s.munchausen else ("advantage_learning", "advantage_learning_final")
         return replay_needs(s, s.replay_size + margin, own)

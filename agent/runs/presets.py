@@ -126,7 +126,8 @@ WIDE_BINS = dict(bins=101, bin_limit=200.0)
 # Where the game adds no chance, long returns are less noisy and a risky move can be learned.
 FAST_WHERE_DETERMINISTIC = dict(
     block_steps=32, n_step=32, q_lambda=0.97, q_lambda_final=0.6, penalty_weight=0.3,
-    batch_size=64, train_freq=16, bin_knee=2.0, steps=480_000,
+    shortfall_weight=0.6, target_tau=0.2, actor_lag=False, lr_final_share=0.02,
+    batch_size=64, train_freq=16, bin_knee=2.0, steps=360_000,
 )  # fmt: skip
 # Such an env may be slow or its task short, so each of its steps is learned from twice as often.
 FAST_OUTSIDE_ATARI = dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64)
