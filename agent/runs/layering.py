@@ -76,8 +76,9 @@ def _following_the_budget(
         following["q_lambda_final"] = values.get("q_lambda_final", last)
     if "penalty_weight" in values:  # The last third learns from the game's own rewards.
         following["penalty_steps"] = min(Settings.penalty_steps, max(1, steps * 2 // 3))
-    if steps == values["steps"] and algorithm.replays_blocks and values["preset"] == "fast":
-        following["eval_freq"] = steps  # So that the usual run ends with an evaluation.
+    if steps >= values["steps"] and algorithm.replays_blocks and values["preset"] == "fast":
+        # Most is gained as the rate runs out, so the last evaluation must fall at the end.
+        following["eval_freq"] = steps // max(1, steps // values["eval_freq"])
     if flags.get("target_score") is not None or flags.get("patience"):
         following["eval_freq"] = min(values["eval_freq"], values["steps"] // _LOOKS_TO_STOP_BY)
     return following

@@ -50,10 +50,12 @@ def test_a_flag_beats_them_and_is_listed():
     assert settings(q_lambda=0.5).q_lambda_final is None
 
 
-@pytest.mark.parametrize("flags", [{}, {"steps": 400_000}, {"steps": 2_000_000}, {"env": "Pong"}])
-def test_the_last_weights_of_a_usual_budget_are_evaluated(flags):
-    s = settings(**flags)
-    assert s.steps % s.eval_freq == 0
+@pytest.mark.parametrize("env", ["PongNoFrameskip-v4", "Pong"])
+def test_the_last_weights_of_the_usual_budget_or_a_larger_one_are_evaluated(env):
+    usual = settings(env=env)
+    assert usual.eval_freq == usual.steps
+    periods = {400_000: 400_000, 480_000: 480_000, 1_000_000: 500_000, 2_000_000: 400_000}
+    assert {steps: settings(env=env, steps=steps).eval_freq for steps in periods} == periods
 
 
 @pytest.mark.parametrize("steps", [1000, 100_000, 400_000, 500_000, 5_000_000])
