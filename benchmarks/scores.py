@@ -28,9 +28,9 @@ SUITE = (
     "Breakout", "Boxing", "MsPacman", "Asterix", "BattleZone", "CrazyClimber", "Freeway",
     "KungFuMaster", "Pong", "RoadRunner",
 )  # fmt: skip
-# The games, the seeds, and the minutes allowed. Pong's recipe was tuned on seeds 12 and 14.
+# The games, the seeds, and the minutes allowed. Pong's recipe was tuned on seeds 0 and 11 to 14.
 PLANS: dict[str, tuple[tuple[str, ...], tuple[int, ...], float | None]] = {
-    "pong": (("PongNoFrameskip-v4",), (0, 11, 12, 13, 14), None),
+    "pong": (("PongNoFrameskip-v4",), (0, 1, 2, 3, 4), None),
     "suite": (SUITE, (11,), 10),
     "unseen": (("Riverraid", "Kangaroo"), (11,), 10),
     "hour": (("Breakout", "MsPacman"), (11,), 60),

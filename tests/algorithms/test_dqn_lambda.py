@@ -99,6 +99,20 @@ def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
     assert (kept["probs"] == 1).all()
 
 
+@pytest.mark.parametrize("settings", [{}, dict(munchausen=True), dict(head="c51")])
+def test_only_a_return_under_q_is_drawn_toward_it(settings):
+    rig, steps, (plain,) = kept_block(1.0, **settings)
+    _, _, (hopeful,) = kept_block(1.0, shortfall_weight=0.25, **settings)
+    s, weights, falls_short = rig.settings, rig.weights(), set()
+    for step, before, after in zip(steps, plain, hopeful, strict=True):
+        q = reference.q_values(reference.outputs(weights, "target", s, step["s"]), s)[step["a"]]
+        mean = before["atoms"] @ before["probs"]
+        expected = mean if mean > q else 0.25 * mean + 0.75 * q
+        np.testing.assert_allclose(after["atoms"] - before["atoms"], expected - mean, atol=1e-4)
+        falls_short.add(bool(mean < q))
+    assert falls_short == {False, True}
+
+
 @pytest.mark.parametrize("threads", [1, 2])
 def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_does(threads):
     rng, length = np.random.default_rng(2), 20
