@@ -14,7 +14,6 @@ from settings import Settings
 Values = dict[str, Any]
 _STEPS_WITHOUT_BLOCKS = 5
 _LOOKS_TO_STOP_BY = 20
-_LEAST_LAMBDA = 0.6
 _RETURN_RANGES = {"c51": {"v_min", "v_max"}, "hl_gauss": {"bin_limit", "bin_knee"}}
 
 
@@ -71,9 +70,6 @@ def _following_the_budget(
         following |= dict(lr_steps=steps, per_beta_steps=steps)
     if algorithm.suits_our_recipes and (is_longer or values["preset"] == "fast"):
         following["replay_size"] = _replay_for(steps)
-    if is_longer and algorithm.replays_blocks and values["preset"] == "fast":
-        last = _last_lambda(values["q_lambda"], steps / values["steps"])
-        following["q_lambda_final"] = values.get("q_lambda_final", last)
     if "penalty_weight" in values:  # The last third learns from the game's own rewards.
         following["penalty_steps"] = min(Settings.penalty_steps, max(1, steps * 2 // 3))
     if steps >= values["steps"] and algorithm.replays_blocks and values["preset"] == "fast":
@@ -87,11 +83,6 @@ def _following_the_budget(
 def _replay_for(steps: int) -> int:
     """A third of the run, as older play is too unlike the present policy's. At most 2.5 GB."""
     return min(max(steps // 3, 50_000), 600_000)
-
-
-def _last_lambda(first: float, times_longer: float) -> float:
-    """Long returns spread a reward quickly but are noisy. With more steps, shorter ones will do."""
-    return round(max(1 - (1 - first) * times_longer, _LEAST_LAMBDA), 3)
 
 
 def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:

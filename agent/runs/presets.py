@@ -40,11 +40,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         network="patches", layer_norm="dense", split_streams=False, init="he",
         frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
         frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True,
-        block_steps=16, n_step=16, q_lambda=0.9, discount=0.98,
+        block_steps=16, n_step=16, q_lambda=0.9, q_lambda_final=0.3, discount=0.98,
         actor_lag=True, target_update_freq=512,
         num_envs=32, batch_size=128, train_freq=32, learning_starts=4096,
         optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
-        lr_schedule="linear", lr_final_share=0.05,
+        lr_schedule="linear", lr_final_share=0.02,
         epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
         steps=400_000, eval_freq=400_000, eval_episodes=3,
     ),
@@ -126,7 +126,7 @@ WIDE_BINS = dict(bins=101, bin_limit=200.0)
 # Where the game adds no chance, long returns are less noisy and a risky move can be learned.
 FAST_WHERE_DETERMINISTIC = dict(
     block_steps=32, n_step=32, q_lambda=0.97, q_lambda_final=0.6, penalty_weight=0.3,
-    shortfall_weight=0.6, target_tau=0.2, actor_lag=False, lr_final_share=0.02,
+    shortfall_weight=0.6, target_tau=0.2, actor_lag=False,
     batch_size=64, train_freq=16, bin_knee=2.0, steps=360_000,
 )  # fmt: skip
 # Such an env may be slow or its task short, so each of its steps is learned from twice as often.
