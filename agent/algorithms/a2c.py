@@ -23,7 +23,7 @@ from utils.system.tensorflow_loader import tf
 _ON_A_CPU: dict[str, Any] = dict(
     num_envs=32, rollout_steps=8, gae_lambda=0.9, normalize_advantages=True, learning_rate=1e-3
 )
-_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True)
+_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True, lr_final_share=0.05)
 _PRESET_CHANGES: dict[str, dict[str, Any]] = {
     "fast": _ON_PICTURES | dict(steps=1_000_000, eval_freq=1_000_000),
     "a2c": dict(eval_sample=True),

@@ -28,7 +28,7 @@ from utils.system.tensorflow_loader import tf
 ACTOR_CRITIC: dict[str, Any] = dict(
     head="policy", double=False, dueling=False, per=False, noisy=False, n_step=1, block_steps=0,
     actor_lag=False, random_warmup=False, epsilon_start=0.0, epsilon_final=0.0, eval_epsilon=0.0,
-    huber_delta=0.0,
+    huber_delta=0.0, q_lambda_final=None,
 )  # fmt: skip
 
 

@@ -52,15 +52,6 @@ def test_the_default_recipes_schedules_and_replay_follow_the_first_budget():
 
 
 @pytest.mark.parametrize(
-    ("flags", "last"),
-    [({}, None), ({"steps": 100_000}, None), ({"steps": 800_000}, 0.8), ({"steps": 10**9}, 0.6)],
-)
-def test_lambda_falls_further_in_a_longer_run(flags, last):
-    s = resolve(flags)
-    assert (s.q_lambda, s.q_lambda_final) == (0.9, last)
-
-
-@pytest.mark.parametrize(
     "flags", [{"q_lambda": 0.5}, {"n_step": 3}, {"algorithm": "pqn"}, {"preset": "classic"}]
 )
 def test_a_chosen_lambda_stays_constant_in_a_long_run(flags):
