@@ -94,6 +94,8 @@ def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:
             implied["frame_differences"] = False
     if chosen.get("noisy"):
         implied |= dict(epsilon_start=flags.get("epsilon_final", 0.0), epsilon_final=0.0)
+    if chosen.get("munchausen"):  # It learns less surely once returns are short.
+        implied["q_lambda_final"] = None
     if chosen.get("target_tau", 1) < 1:  # Such a target network is too far behind to act.
         implied["actor_lag"] = False
     if values.get("head") == "hl_gauss":

@@ -117,3 +117,8 @@ def test_a_flag_turns_off_the_parts_of_the_default_recipe_that_it_defeats():
 def test_a_misspelt_keyword_gets_a_suggestion():
     with pytest.raises(UsageError, match="discount"):
         resolve({"gamma": 0.9})
+
+
+def test_munchausen_holds_lambda_unless_a_flag_moves_it():
+    assert resolve({"munchausen": True}).q_lambda_final is None
+    assert resolve({"munchausen": True, "q_lambda_final": 0.5}).q_lambda_final == 0.5
