@@ -23,9 +23,9 @@ from utils.system.tensorflow_loader import tf
 _ON_A_CPU: dict[str, Any] = dict(
     num_envs=32, rollout_steps=8, gae_lambda=0.9, normalize_advantages=True, learning_rate=1e-3
 )
-_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True, lr_final_share=0.05)
+_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True)
 _PRESET_CHANGES: dict[str, dict[str, Any]] = {
-    "fast": _ON_PICTURES | dict(steps=1_000_000, eval_freq=1_000_000),
+    "fast": _ON_PICTURES | dict(steps=1_000_000, eval_freq=1_000_000, lr_final_share=0.05),
     "a2c": dict(eval_sample=True),
     "classic": _ON_A_CPU | dict(
         num_envs=16, rollout_steps=16, discount=0.99, split_streams=True,

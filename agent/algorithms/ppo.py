@@ -25,9 +25,9 @@ _ON_A_CPU: dict[str, Any] = dict(
     num_envs=32, rollout_steps=32, rollout_epochs=3, batch_size=256, gae_lambda=0.9,
     normalize_advantages=True, learning_rate=1e-3,
 )  # fmt: skip
-_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True, lr_final_share=0.05)
+_ON_PICTURES = _ON_A_CPU | dict(learning_starts=1024, eval_sample=True)
 _PRESET_CHANGES: dict[str, dict[str, Any]] = {
-    "fast": _ON_PICTURES | dict(steps=600_000, eval_freq=600_000),
+    "fast": _ON_PICTURES | dict(steps=600_000, eval_freq=600_000, lr_final_share=0.05),
     "ppo": dict(eval_sample=True),
     "classic": _ON_A_CPU | dict(
         rollout_epochs=4, gae_lambda=0.95, discount=0.99, split_streams=True,

@@ -122,3 +122,10 @@ def test_a_misspelt_keyword_gets_a_suggestion():
 def test_munchausen_holds_lambda_unless_a_flag_moves_it():
     assert resolve({"munchausen": True}).q_lambda_final is None
     assert resolve({"munchausen": True, "q_lambda_final": 0.5}).q_lambda_final == 0.5
+
+
+@pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
+def test_an_actor_critic_changes_the_last_rate_of_fast_alone(algorithm):
+    flags = {"algorithm": algorithm}
+    assert resolve(flags).lr_final_share == 0.05
+    assert resolve(flags | {"preset": "tiny"}).lr_final_share == 0.1
