@@ -197,7 +197,7 @@ class Learning:
     )
     q_lambda: float = setting(0.65, "Lambda of those returns and PQN's; 0 is one-step", "", SHARE)
     q_lambda_final: float | None = setting(
-        None, "Lambda moves to this over --lr_steps; auto lowers it in long fast runs", within=SHARE
+        None, "Lambda moves to this over --lr_steps; auto keeps it constant", within=SHARE
     )
     advantage_learning: float = setting(
         0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)
