@@ -109,7 +109,11 @@ class Game:
     auto_fire: bool = setting(False, "Each Atari life's first action is FIRE, whatever is chosen")
     life_terminal: bool = setting(False, "Learning sees a lost life as a terminal")
     reward_clip: float = setting(1.0, "Clip rewards to this size for learning; 0 is off")
-    scale_rewards: bool = setting(False, "Learn in a power of ten near the largest reward so far")
+    scale_rewards: bool = setting(False, "Learn from rewards in the unit that --reward_unit finds")
+    reward_unit: str = setting(
+        "largest", "A power of ten near the largest reward so far, or the first 100's mean size",
+        choices=("largest", "mean"),
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)

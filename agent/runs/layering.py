@@ -15,6 +15,7 @@ Values = dict[str, Any]
 _STEPS_WITHOUT_BLOCKS = 5
 _LOOKS_TO_STOP_BY = 20
 _RETURN_RANGES = {"c51": {"v_min", "v_max"}, "hl_gauss": {"bin_limit", "bin_knee"}}
+_SCALE_OF_RETURNS = {"reward_clip", "scale_rewards", *_RETURN_RANGES["hl_gauss"]}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Traits:
     atari: bool = True
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # That it calls for.
     deterministic: bool = False  # By its id, so that --sticky changes nothing but the game.
+    starts_unclipped: bool = False  # From the weights of a run that had presets.TRUE_REWARDS.
 
 
 def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
@@ -36,6 +38,8 @@ def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
     values |= _implied_by(flags, values)
     if algorithm.replays_blocks:
         values |= _for_blocks(flags, values)
+    if algorithm.replays_blocks and preset == "fast" and env.atari and env.kind == "picture":
+        values |= _for_a_long_run(flags, values, env)
     draft = Settings(**(values | dict(flags)))
     return dataclasses.replace(
         draft,
@@ -83,6 +87,17 @@ def _following_the_budget(
 def _replay_for(steps: int) -> int:
     """A third of the run, as older play is too unlike the present policy's. At most 2.5 GB."""
     return min(max(steps // 3, 50_000), 600_000)
+
+
+def _for_a_long_run(flags: Mapping[str, Any], values: Values, env: Traits) -> Values:
+    chosen = {**values, **flags}
+    is_long = chosen["steps"] >= presets.LONG_RUN_STEPS and not env.deterministic
+    changes: Values = dict(presets.FAST_WHEN_LONG) if is_long else {}
+    # First weights have learned one kind of reward, and a flag may ask for another.
+    unclipped = env.starts_unclipped if flags.get("init_from") else is_long
+    if unclipped and chosen["head"] == "hl_gauss" and not flags.keys() & _SCALE_OF_RETURNS:
+        changes |= presets.TRUE_REWARDS
+    return changes
 
 
 def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:

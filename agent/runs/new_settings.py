@@ -63,7 +63,8 @@ def traits_of(flags: Mapping[str, Any]) -> Traits:
             source = read_record(RunFolder(user_path(flags["init_from"]))).settings
             if source.head == "hl_gauss":  # With another knee, its outputs would be other returns.
                 called_for = {**traits.settings, "bin_knee": source.bin_knee}
-                return dataclasses.replace(traits, settings=called_for)
+                unclipped = source.scale_rewards and source.reward_unit == "mean"
+                return dataclasses.replace(traits, settings=called_for, starts_unclipped=unclipped)
     return traits
 
 

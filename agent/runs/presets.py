@@ -129,5 +129,9 @@ FAST_WHERE_DETERMINISTIC = dict(
     shortfall_weight=0.6, target_tau=0.2, actor_lag=False,
     batch_size=64, train_freq=16, bin_knee=2.0, steps=360_000,
 )  # fmt: skip
+# In a long run, precision matters more than a quick start, and prizes more than their number.
+LONG_RUN_STEPS = 1_000_000
+FAST_WHEN_LONG = dict(learning_rate=8e-4)
+TRUE_REWARDS = UNCLIPPED | dict(reward_unit="mean", bins=71, bin_limit=300.0)
 # Such an env may be slow or its task short, so each of its steps is learned from twice as often.
 FAST_OUTSIDE_ATARI = dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64)

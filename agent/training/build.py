@@ -82,7 +82,7 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
     thread = ThreadPoolExecutor(1) if overlaps else None
     parts = Parts(session, model, updater, store, explorer, rng, thread)
     algorithm = algorithm_of(s)(s, parts)
-    statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables)
+    statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables, s.reward_unit)
     bonus = None
     if s.successor_bonus:
         bonus = SuccessorBonus(s.successor_bonus, s.seed, model.inputs, updater)

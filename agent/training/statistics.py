@@ -9,12 +9,15 @@ import numpy as np
 from agent.states import Layout
 
 _GROWTH = 1.02  # The network's copy is renewed whenever the count has grown by this factor.
+_REWARDS_TO_AVERAGE = 100  # Then the unit is fixed, or better play would shrink what was learned.
 
 
 class PlayStatistics:
     """Gives values for the variables, among `wanted`, that `networks.inputs.Inputs` has."""
 
-    def __init__(self, layout: Layout, frame_stack: int, wanted: Collection[str]) -> None:
+    def __init__(
+        self, layout: Layout, frame_stack: int, wanted: Collection[str], unit_by: str = "largest"
+    ) -> None:
         self._layout, self._frame_stack = layout, frame_stack
         # For each feature or channel: the count, the mean, and the summed squared deviations.
         self._moments = {
@@ -23,7 +26,8 @@ class PlayStatistics:
             if f"{name}_mean" in wanted
         }
         self._scales_rewards = "reward_unit" in wanted
-        self._largest_reward, self.reward_unit = 0.0, 1.0
+        self._revise_unit = self._average_first if unit_by == "mean" else self._follow_largest
+        self._largest_reward, self._rewards_averaged, self.reward_unit = 0.0, 0, 1.0
         self._rounds = self._renew_at = 0
 
     def keep(self, values: dict[str, np.ndarray]) -> None:
@@ -45,10 +49,7 @@ class PlayStatistics:
         changes = {}
         if self._moments and self._rounds >= self._renew_at:
             self._renew_at, changes = math.ceil(self._rounds * _GROWTH), self._input_values()
-        if self._scales_rewards and (largest := float(abs(rewards).max())) > self._largest_reward:
-            # Powers of ten change seldom, and leave rewards from 1/3 to 3 as they are.
-            self._largest_reward = largest
-            self.reward_unit = 10.0 ** math.floor(math.log10(3 * largest))
+        if self._scales_rewards and self._revise_unit(abs(rewards)):
             changes["reward_unit"] = np.array(self.reward_unit)
         return changes
 
@@ -56,12 +57,31 @@ class PlayStatistics:
         return {
             "moments": {name: moments.copy() for name, moments in self._moments.items()},
             "rewards": (self._scales_rewards, self._largest_reward, self.reward_unit),
+            "rewards_averaged": self._rewards_averaged,
             "rounds": (self._rounds, self._renew_at),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
         self._moments, (self._rounds, self._renew_at) = state["moments"], state["rounds"]
         self._scales_rewards, self._largest_reward, self.reward_unit = state["rewards"]
+        self._rewards_averaged = state.get("rewards_averaged", 0)  # Earlier releases kept none.
+
+    def _follow_largest(self, sizes: np.ndarray) -> bool:
+        if (largest := float(sizes.max())) <= self._largest_reward:
+            return False
+        # Powers of ten change seldom, and leave rewards from 1/3 to 3 as they are.
+        self._largest_reward = largest
+        self.reward_unit = 10.0 ** math.floor(math.log10(3 * largest))
+        return True
+
+    def _average_first(self, sizes: np.ndarray) -> bool:
+        """A usual reward is then worth 1, as under clipping, and a rare prize keeps its worth."""
+        new = sizes[sizes > 0][: _REWARDS_TO_AVERAGE - self._rewards_averaged].tolist()
+        if new:
+            total = self.reward_unit * self._rewards_averaged + sum(new)
+            self._rewards_averaged += len(new)
+            self.reward_unit = total / self._rewards_averaged
+        return bool(new)
 
     def _input_values(self) -> dict[str, np.ndarray]:
         values = {}
