@@ -113,6 +113,9 @@ def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:
         implied["q_lambda_final"] = None
     if chosen.get("target_tau", 1) < 1:  # Such a target network is too far behind to act.
         implied["actor_lag"] = False
+    if "reward_unit" in flags:
+        implied |= presets.UNCLIPPED
+        chosen |= {**implied, **flags}
     if values.get("head") == "hl_gauss":
         if flags.get("output_relu") or "huber_delta" in flags:
             implied["head"] = "scalar"

@@ -51,6 +51,35 @@ def test_the_default_recipes_schedules_and_replay_follow_the_first_budget():
     assert resolve({"steps": 10**9, "replay_size": 999}).replay_size == 999
 
 
+def test_a_long_run_learns_more_gently_and_from_the_games_own_rewards():
+    short, long = (resolve({"steps": steps}) for steps in (999_999, 1_000_000))
+    assert long.learning_rate < short.learning_rate
+    assert (short.reward_clip, short.scale_rewards) == (1, False)
+    assert (long.reward_clip, long.scale_rewards, long.reward_unit) == (0, True, "mean")
+    assert long.bin_limit > 5 / (1 - long.discount)  # Five usual rewards at every step.
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [{"reward_clip": 1.0}, {"scale_rewards": False}, {"bin_limit": 9.0}, {"head": "c51"}],
+)
+def test_a_long_run_clips_rewards_where_a_flag_fixes_the_range_of_returns(flags):
+    s = resolve(flags | {"steps": 5_000_000})
+    assert (s.reward_clip, s.scale_rewards, s.bins) == (1, False, Settings.bins)
+
+
+@pytest.mark.parametrize(
+    ("flags", "env"),
+    [({"preset": name}, Traits()) for name in PRESETS if name != "fast"]
+    + [({"algorithm": name}, Traits()) for name in ("sarsa", "pqn", "a2c", "ppo")]
+    + [({}, Traits(deterministic=True)), ({}, Traits(atari=False)), ({}, Traits("vector"))],
+)
+def test_a_long_budget_changes_no_other_recipes_rate_or_rewards(flags, env):
+    short, long = (apply_preset(flags | {"steps": steps}, env) for steps in (1000, 5_000_000))
+    for name in ("learning_rate", "reward_clip", "scale_rewards", "reward_unit", "bins"):
+        assert getattr(short, name) == getattr(long, name)
+
+
 @pytest.mark.parametrize(
     "flags", [{"q_lambda": 0.5}, {"n_step": 3}, {"algorithm": "pqn"}, {"preset": "classic"}]
 )
@@ -76,7 +105,12 @@ def test_rewards_are_scaled_and_not_clipped_in_a_users_picture_env(algorithm):
 
 
 @pytest.mark.parametrize(
-    ("flags", "kind"), [({"reward_clip": 0}, "picture"), ({"preset": "fast"}, "vector")]
+    ("flags", "kind"),
+    [
+        ({"reward_clip": 0}, "picture"),
+        ({"reward_unit": "mean"}, "picture"),
+        ({"preset": "fast"}, "vector"),
+    ],
 )
 def test_the_bins_hold_the_returns_of_unclipped_rewards(flags, kind):
     s = apply_preset(flags, Traits(kind, atari=True))

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import numpy as np
+import pytest
 
 from tests.helpers import (
     FAST_PONG,
@@ -53,6 +54,18 @@ def test_a_histograms_outputs_keep_their_meaning_unless_told_otherwise(cli):
     assert knee(cli.train(*flags)) != knee(source)
     assert knee(cli.train(*flags, f"--init_from={source}")) == knee(source)
     assert knee(cli.train(*flags, f"--init_from={source} --bin_knee=3 --run_name=told")) == 3
+
+
+@pytest.mark.parametrize(("first", "second"), [("2", "2M"), ("2M", "2")])
+def test_a_warm_start_learns_the_kind_of_reward_that_its_source_did(cli, first, second):
+    def scale(run):
+        settings = read_json(run / "settings.json")
+        return [settings[name] for name in ("reward_clip", "scale_rewards", "bin_limit")]
+
+    flags = FAST_PONG, "--episodes=1 --max_frames=20"
+    source = cli.train(*flags, f"--steps={first} --run_name=source")
+    assert scale(cli.train(*flags, f"--steps={second} --run_name=cold")) != scale(source)
+    assert scale(cli.train(*flags, f"--steps={second} --init_from={source}")) == scale(source)
 
 
 def test_a_knee_that_differs_from_the_sources_makes_a_run_of_its_own(cli):
