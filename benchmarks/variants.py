@@ -1,8 +1,8 @@
 """Every variant on CartPole-v1: python -m benchmarks.variants
 
-Each run uses the classic preset with the variant's flags and stops early once ten games of
-evaluation average 500. Its best checkpoint is then scored on 30 other games. The same command
-continues after a stop.
+Each run uses the classic preset with the variant's flags and stops early once 30 games of
+evaluation average 500; ten would pass a third of the agents that drop one game in ten. Its best
+checkpoint is then scored on 30 other games. The same command continues after a stop.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
 
 def trial(variant: str, seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        flags: dict[str, Any] = dict(seed=seed, target_score=500, eval_episodes=10, video_freq=0)
+        flags: dict[str, Any] = dict(seed=seed, target_score=500, eval_episodes=30, video_freq=0)
         run = qarcade.train(env="CartPole-v1", run_dir=folder, **flags, **VARIANTS[variant])
         evaluation = qarcade.evaluate(run, checkpoint="best", eval_seed=1000)
     return {"mean": round(evaluation["mean"], 1), "steps": evaluation["step"]}
