@@ -24,7 +24,7 @@ SMALL = dict(
 class Rig:
     """A graph with random weights, different in every network, and one random batch."""
 
-    def __init__(self, shape=(4,), randomise=True, store=None, **settings):
+    def __init__(self, shape=(4,), randomise=True, store=None, beside=False, **settings):
         self.settings, self.rng = (
             Settings(**SMALL | dict(replay_size=100) | settings),
             np.random.default_rng(0),
@@ -36,11 +36,14 @@ class Rig:
         with self.session.graph.as_default():
             self.model = model = Model(self.settings, Layout(frame), ACTIONS)
             explorer = EpsilonGreedy(1, ACTIONS, self.rng, 1, 0)
-            parts = Parts(self.session, model, None, store, explorer, np.random.default_rng(0))
+            rng = np.random.default_rng(0)
+            parts = Parts(self.session, model, None, store, explorer, rng, beside)
             self.algorithm = algorithm_of(self.settings)(self.settings, parts)
             self.objective = model.objective
             self.session.run(v1.global_variables_initializer())
-            self.variables = {v.op.name: v for v in v1.trainable_variables()}
+            unsaved = {v.op.name for v in v1.local_variables()}
+            weights = {v.op.name: v for v in v1.trainable_variables()}
+            self.variables = {name: v for name, v in weights.items() if name not in unsaved}
         self.variables |= self.model.inputs.variables
         for name, variable in self.variables.items() if randomise else ():
             self.assign(name, self.rng.normal(0, 0.5, variable.shape))

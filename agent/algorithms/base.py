@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
@@ -69,7 +68,7 @@ class Parts:
     store: FrameStore
     explorer: Explorer
     rng: np.random.Generator
-    learning_thread: Executor | None = None  # It is idle during `plan`, which may give it work.
+    learns_beside: bool = False  # Whether `learn` has a thread of its own.
 
 
 class Algorithm(ABC):
@@ -84,7 +83,6 @@ class Algorithm(ABC):
         self.settings, self.session, self.model = settings, parts.session, parts.model
         self.updater, self.store = parts.updater, parts.store
         self.explorer, self.rng = parts.explorer, parts.rng
-        self.learning_thread = parts.learning_thread
 
     @staticmethod
     @abstractmethod
@@ -99,6 +97,9 @@ class Algorithm(ABC):
     def preset_changes(cls, preset: str) -> dict[str, Any]:
         """The values that this algorithm wants in place of that preset's."""
         return {}
+
+    def begin_round(self) -> None:  # noqa: B027 (few need it)
+        """Before anything else in a round, whether or not it can learn."""
 
     @abstractmethod
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:

@@ -11,7 +11,10 @@ gathered between two target updates are shuffled, and learned once between the n
 
 from __future__ import annotations
 
+import dataclasses
 import math
+from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +25,14 @@ from agent import seeds
 from agent.algorithms.base import Algorithm, Needs, Parts
 from agent.algorithms.now import Now
 from agent.algorithms.on_replay import replay_needs
+from agent.envs.ids import rom_of
 from agent.memory.blocks import BlockReplay, Blocks, BlockSettings
 from agent.memory.kept_returns import KeptReturns
 from agent.memory.returns import Batch, truncated_lambda_returns
 from agent.memory.store import rows_per_round
 from agent.networks.heads.base import Returns
 from settings import Settings, pick
+from utils.system.chores import Chores
 from utils.system.tensorflow_loader import tf
 
 _WORTH_HALVING = 16  # Pictures.
@@ -40,9 +45,8 @@ class _Valuation:
     blocks: Blocks
     before: np.ndarray  # For each step [time, block], its state's index among those fed.
     after: np.ndarray  # The same for the state that it led to.
-    feed: dict[tf.Tensor, Any]
-    target: Any = None  # The target network's Q, atoms and probabilities for those states.
-    online_q: np.ndarray | None = None  # With --double.
+    target: Future[Any]  # The target network's Q, atoms and probabilities for those states.
+    online_q: Sequence[Future[np.ndarray]] = ()  # With --double, part by part.
 
 
 class DQNLambda(Algorithm):
@@ -53,8 +57,12 @@ class DQNLambda(Algorithm):
         model = self.model
         self.memory = BlockReplay(self.store, pick(BlockSettings, settings), self.rng)
         self.target_network = model.copy("target")
-        self.q_values = self.q_function(self.target_network if settings.actor_lag else model.online)
+        # Beside the updates, the online network is read from a copy made as the round begins.
+        copied = parts.learns_beside and (settings.double or not settings.actor_lag)
+        online = model.snapshot() if copied else model.online
+        self.q_values = self.q_function(self.target_network if settings.actor_lag else online)
         self._valuation: _Valuation | None = None
+        self._passes = Chores()
 
         with tf.name_scope("td_target"):
             self._states = model.inputs.placeholder("block_states")
@@ -65,7 +73,7 @@ class DQNLambda(Algorithm):
                 atoms, probs = valued.q[:, :, None], tf.ones_like(valued.q)[:, :, None]
             self._target = valued.q, atoms, probs
             if settings.double:
-                self._online_q = model.online(seen, model.noise.fork("double")).q
+                self._online_q = online(seen, model.noise.fork("double")).q
         self.kept = KeptReturns(atoms.shape[2], settings.batch_size, self.rng)
 
         with tf.name_scope("loss"):
@@ -75,6 +83,11 @@ class DQNLambda(Algorithm):
                 loss = loss._replace(values=loss.values * model.fed("weights"))
         model.minimize(loss, y)
         self.update_target_op = model.follow(self.target_network, settings.target_tau)
+        self._snapshot_op = model.follow(online, 1) if copied else None
+
+    def begin_round(self) -> None:
+        if self._snapshot_op is not None:
+            self.updater.run(self._snapshot_op)
 
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
         return self.explorer.act(self.q_values, states, now)
@@ -98,23 +111,17 @@ class DQNLambda(Algorithm):
         rows, indices = np.unique(ends, return_inverse=True)
         states, noise = self.store.states(rows), {self.model.noise_seed: seeds.noise_seed(self.rng)}
         before, after = indices.reshape(ends.shape)
-        self._valuation = _Valuation(blocks, before, after, self._states.feed(states) | noise)
+
+        def pass_over(part: np.ndarray, outputs: Any) -> Future[Any]:
+            return self._passes.add(self.updater.run, outputs, self._states.feed(part) | noise)
+
+        self._valuation = _Valuation(blocks, before, after, pass_over(states, self._target))
         if s.double:
-            self._valuation.online_q = self._online_pass(states, noise)
-
-    def _online_pass(self, states: np.ndarray, noise: dict[tf.Tensor, Any]) -> np.ndarray:
-        """The updates must wait for it, so two threads take half of the pictures each.
-
-        One thread halves them too, as a batch's size can change the rounding."""
-
-        def q_of(part: np.ndarray) -> np.ndarray:
-            return np.asarray(self.updater.run(self._online_q, self._states.feed(part) | noise))
-
-        if not self.model.inputs.is_image or len(states) < _WORTH_HALVING:
-            return q_of(states)
-        ours, theirs = np.array_split(states, 2)
-        beside = self.learning_thread.submit(q_of, theirs) if self.learning_thread else None
-        return np.concatenate([q_of(ours), beside.result() if beside else q_of(theirs)])
+            # Halves share out better between two threads. One thread halves them too, as a
+            # batch's size can change the rounding.
+            halved = self.model.inputs.is_image and len(states) >= _WORTH_HALVING
+            parts = np.array_split(states, 2 if halved else 1)
+            self._valuation.online_q = [pass_over(part, self._online_q) for part in parts]
 
     def _blocks_by(self, step: int) -> tuple[int, int]:
         """How many are drawn up to `step`, and how many of those are an env's newest.
@@ -125,20 +132,20 @@ class DQNLambda(Algorithm):
         return drawn, min(step // s.block_steps, drawn // 2)
 
     def look_ahead(self, now: Now) -> None:
-        """No update changes the target network, so its pass can run beside them."""
-        if valuation := self._valuation:
-            valuation.target = self.updater.run(self._target, valuation.feed)
+        """No update changes the weights that the passes read, so they can run beside them."""
+        self._passes.work()
 
     def learn(self, now: Now) -> None:
         for _ in range(now.times(self.settings.train_freq)):
             if (kept := self.kept.take_batch()) is None:
-                return
+                break
             steps = self.store.records(kept["row"])
             batch = Batch(
                 kept["row"], self.store.states(steps["previous"]), steps["action"], kept["atoms"],
                 probs=kept["probs"], weights=kept["weight"],
             )  # fmt: skip
             self.memory.update_priorities(kept["place"], self.updater.update(batch, now))
+        self._passes.work()  # Where the emulator is slow, this thread gets to them first.
 
     def end_round(self, now: Now) -> None:
         if valuation := self._valuation:
@@ -158,11 +165,11 @@ class DQNLambda(Algorithm):
     def _returns(self, valuation: _Valuation, now: Now) -> tuple[np.ndarray, np.ndarray]:
         """Each step's possible returns and their probabilities, both [time, block, k]."""
         s, rows, after = self.settings, valuation.blocks.rows, valuation.after
-        steps, (q, atoms, probs) = self.store.records(rows), valuation.target
+        steps, (q, atoms, probs) = self.store.records(rows), valuation.target.result()
         taken = valuation.before, steps["action"]
 
         # The policy in the next state, and what is added to a step's own return.
-        chooser = q if valuation.online_q is None else valuation.online_q
+        chooser = np.concatenate([part.result() for part in valuation.online_q] or [q])
         if s.munchausen:
             temperature = s.munchausen_temperature
             policy = scipy.special.softmax(chooser / temperature, axis=1)
@@ -211,4 +218,6 @@ class DQNLambda(Algorithm):
         own: tuple[str, ...] = ("q_lambda", "q_lambda_final", "penalty_weight", "penalty_steps")
         own += ("shortfall_weight",)
         own += () if s.munchausen else ("advantage_learning", "advantage_learning_final")
-        return replay_needs(s, s.replay_size + margin, own)
+        needs = replay_needs(s, s.replay_size + margin, own)
+        # Another env may step too quickly to be worth half of the threads.
+        return dataclasses.replace(needs, acts_beside_learning=s.actor_lag or bool(rom_of(s.env)))

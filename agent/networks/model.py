@@ -103,6 +103,10 @@ class Model:
         self.copies.append(Network(name, self._blueprint, self.num_actions))
         return self.copies[-1]
 
+    def snapshot(self) -> Network:
+        """A set of weights that no checkpoint holds. It has no values until it `follow`s."""
+        return Network("snapshot", self._blueprint, self.num_actions, saved=False)
+
     def follow(self, copy: Network, share: float | tf.Tensor) -> tf.Operation:
         """The op that moves `copy` that share of the way to the online weights."""
         online = self.online.variables

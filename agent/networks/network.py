@@ -5,7 +5,9 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from agent.networks.heads import HEADS
 from agent.networks.heads.base import Head, Prediction
@@ -69,11 +71,18 @@ class Blueprint:
         return size
 
 
+def _local_variable(getter: Callable[..., tf.Variable], **options: Any) -> tf.Variable:
+    """A Saver keeps only global variables."""
+    return getter(**options | {"collections": [v1.GraphKeys.LOCAL_VARIABLES]})
+
+
 class Network:
     """Every call adds a forward pass that shares the variables under `name`."""
 
-    def __init__(self, name: str, blueprint: Blueprint, num_actions: int) -> None:
-        self.name = name
+    def __init__(
+        self, name: str, blueprint: Blueprint, num_actions: int, saved: bool = True
+    ) -> None:
+        self.name, self._getter = name, None if saved else _local_variable
         self.activations: dict[str, tf.Tensor] = {}  # Of the pass added last.
         self._blueprint, self._num_actions = blueprint, num_actions
         named = [(f"{layer.kind}{i}", layer) for i, layer in enumerate(blueprint.hidden, start=1)]
@@ -92,7 +101,9 @@ class Network:
 
     def __call__(self, seen: Seen, noise: Noise | None = None) -> Prediction:
         blueprint, self.activations = self._blueprint, {}
-        with v1.variable_scope(self.name, reuse=v1.AUTO_REUSE, use_resource=True):
+        with v1.variable_scope(
+            self.name, reuse=v1.AUTO_REUSE, use_resource=True, custom_getter=self._getter
+        ):
             x = blueprint.torso.stem(seen.frames, blueprint.layers)
             x = self._hidden(x, self._convs, noise)
             x = self._with_pooled(x) if blueprint.pooled_filters and x.shape.rank == 4 else x

@@ -77,15 +77,15 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
         longest_hold=s.explore_hold,
         hold_until=s.learning_starts,
     )
-    schedules, lagged = pick(Schedules, s), needs_of(s).acts_beside_learning
-    overlaps = worker_count(s) or (lagged and (s.threads or 1) > 1)
+    schedules, beside = pick(Schedules, s), needs_of(s).acts_beside_learning
+    overlaps = worker_count(s) or (beside and (s.threads or 1) > 1)
     thread = ThreadPoolExecutor(1) if overlaps else None
-    parts = Parts(session, model, updater, store, explorer, rng, thread)
+    parts = Parts(session, model, updater, store, explorer, rng, learns_beside=bool(thread))
     algorithm = algorithm_of(s)(s, parts)
     statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables, s.reward_unit)
     bonus = None
     if s.successor_bonus:
         bonus = SuccessorBonus(s.successor_bonus, s.seed, model.inputs, updater)
     learner = Learner(algorithm, parts, statistics, s.learning_starts, bonus)
-    loop = Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread, lagged)
+    loop = Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread, beside)
     return loop, model

@@ -75,6 +75,7 @@ class Loop:
         now = self.schedules.now(self.step, self.step + len(envs.states))
         if not self.learner.has_frames:
             self._begin_all_games()
+        self.algorithm.begin_round()
         actions = None if self.acts_beside_learning else self._act(now)
         with self.stopwatch("sampling"):
             learns = self.learner.prepare(now)

@@ -1,7 +1,5 @@
 """The default recipe: kept lambda-returns, and the actor that plays beside the learner."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 
@@ -113,13 +111,13 @@ def test_only_a_return_under_q_is_drawn_toward_it(settings):
     assert falls_short == {False, True}
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_does(threads):
+@pytest.mark.parametrize("beside", [False, True])
+def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_does(beside):
     rng, length = np.random.default_rng(2), 20
     store = FrameStore(99, 1, 1, (4, 4, 1), np.dtype(np.uint8))
     block = dict(block_steps=length, n_step=length, batch_size=length, train_freq=1)
     network = dict(layers="3@2x2/2:tanh 5:tanh", pixel_divisor=32.0, center_frames=True)
-    rig = Rig((4, 4, 1), store=store, double=True, discount=DISCOUNT, **block, **network)
+    rig = Rig((4, 4, 1), True, store, beside, double=True, discount=DISCOUNT, **block, **network)
     rig.assign("mean_state", np.full((4, 4, 1), 128))
     algorithm, frames = rig.algorithm, rng.integers(256, size=(length + 1, 4, 4, 1))
     with rig.session.graph.as_default():
@@ -127,15 +125,18 @@ def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_do
     store.begin(np.array([0]), frames[:1])
     for frame in frames[1:]:
         algorithm.remember(store.extend([0], [0.0], [False], frame[None]), False)
-    with ThreadPoolExecutor(1) as thread:
-        algorithm.learning_thread = thread if threads == 2 else None
-        for phase in (algorithm.plan, algorithm.look_ahead, algorithm.end_round):
-            phase(Now(0, 1, 0, 0, 1, 0, 0, 1, 0))
-
     online, target = (
         np.array([reference.outputs(rig.weights(), net, rig.settings, x)[:, 0] for x in frames[1:]])
         for net in ("online", "target")
     )
+
+    algorithm.begin_round()
+    if beside:  # As if an update had got ahead of the other thread.
+        rig.assign("online/output/kernel", -rig.weights()["online/output/kernel"])
+        acted = algorithm.q_values(frames[1:].astype(np.uint8))
+        np.testing.assert_allclose(acted, online, atol=1e-4)
+    for phase in (algorithm.plan, algorithm.look_ahead, algorithm.end_round):
+        phase(Now(0, 1, 0, 0, 1, 0, 0, 1, 0))
     chosen = online.argmax(axis=1)
     assert len(set(chosen)) > 1
     kept = algorithm.get_state()["gathered"]["atoms"][:, 0]
@@ -169,8 +170,19 @@ def test_acting_beside_the_learner_changes_no_bit(cli, blocks):
     flags = FAST_PONG, blocks, "--steps=200 --double --dueling --noisy --per --learning_rate=0.05"
     alone = cli.train(*flags, "--run_name=alone")
     assert_same_run(alone, cli.train(*flags, "--threads=2 --run_name=beside"))
-    unlagged = all_variables(cli.train(*flags, "--noactor_lag"))["online/output/bias"]
-    assert (unlagged != all_variables(alone)["online/output/bias"]).any()
+    unlagged = cli.train(*flags, "--noactor_lag")
+    assert_same_run(unlagged, cli.train(*flags, "--noactor_lag --threads=2 --run_name=copied"))
+    lagged_bias, bias = (all_variables(run)["online/output/bias"] for run in (alone, unlagged))
+    assert (bias != lagged_bias).any()
+
+
+def test_a_run_on_two_threads_saves_no_snapshot_and_resumes_on_one(cli):
+    flags = FAST_PONG, "--double --noactor_lag --lr_steps=280"
+    straight = cli.train(*flags, "--steps=280 --run_name=straight")
+    for steps, threads in ((120, 1), (200, 2), (280, 1)):
+        resumed = cli.train(*flags, f"--steps={steps} --threads={threads} --run_name=resumed")
+        assert all_variables(resumed).keys() == all_variables(straight).keys()
+    assert_same_run(straight, resumed)
 
 
 @pytest.mark.parametrize(
