@@ -11,7 +11,7 @@ import sys
 from benchmarks.common import matrix_product_gflops, record
 from benchmarks.equal_work import Contender, take_turns
 
-TURNS, STEPS_A_TURN = 9, 1024
+TURNS, STEPS_A_TURN = 41, 1024
 FLAGS = dict(double=True, dueling=True, learning_starts=512, epsilon_start=0.01)
 
 

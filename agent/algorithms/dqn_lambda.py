@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +45,7 @@ class _Valuation:
     before: np.ndarray  # For each step [time, block], its state's index among those fed.
     after: np.ndarray  # The same for the state that it led to.
     target: Future[Any]  # The target network's Q, atoms and probabilities for those states.
-    online_q: Sequence[Future[np.ndarray]] = ()  # With --double, part by part.
+    online_q: list[Future[np.ndarray]]  # With --double, part by part.
 
 
 class DQNLambda(Algorithm):
@@ -109,19 +108,25 @@ class DQNLambda(Algorithm):
         # A step's next state is the next step's state, and is valued only once.
         ends = np.array([self.store.previous(blocks.rows), blocks.rows])
         rows, indices = np.unique(ends, return_inverse=True)
-        states, noise = self.store.states(rows), {self.model.noise_seed: seeds.noise_seed(self.rng)}
         before, after = indices.reshape(ends.shape)
+        self._valuation = _Valuation(blocks, before, after, *self._plan_passes(rows))
 
-        def pass_over(part: np.ndarray, outputs: Any) -> Future[Any]:
-            return self._passes.add(self.updater.run, outputs, self._states.feed(part) | noise)
+    def _plan_passes(self, rows: np.ndarray) -> tuple[Future[Any], list[Future[np.ndarray]]]:
+        """The target network's and --double's, left for whichever thread is free first."""
+        noise = {self.model.noise_seed: seeds.noise_seed(self.rng)}
+        states = self._passes.add(self.store.states, rows)
 
-        self._valuation = _Valuation(blocks, before, after, pass_over(states, self._target))
-        if s.double:
-            # Halves share out better between two threads. One thread halves them too, as a
-            # batch's size can change the rounding.
-            halved = self.model.inputs.is_image and len(states) >= _WORTH_HALVING
-            parts = np.array_split(states, 2 if halved else 1)
-            self._valuation.online_q = [pass_over(part, self._online_q) for part in parts]
+        def run(outputs: Any, parts: int = 1, part: int = 0) -> Any:
+            fed = np.array_split(states.result(), parts)[part]
+            return self.updater.run(outputs, self._states.feed(fed) | noise)
+
+        target = self._passes.add(run, self._target)
+        if not self.settings.double:
+            return target, []
+        # Halves share out better between two threads. One thread halves them too, as a batch's
+        # size can change the rounding.
+        parts = 2 if self.model.inputs.is_image and len(rows) >= _WORTH_HALVING else 1
+        return target, [self._passes.add(run, self._online_q, parts, i) for i in range(parts)]
 
     def _blocks_by(self, step: int) -> tuple[int, int]:
         """How many are drawn up to `step`, and how many of those are an env's newest.

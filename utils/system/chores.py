@@ -7,7 +7,9 @@ from typing import Any
 
 
 class Chores:
-    """It has no threads of its own, which would compete with the busy ones for their cores."""
+    """It has no threads of its own, which would compete with the busy ones for their cores.
+
+    Chores are begun in order, so one may wait for the result of an earlier one."""
 
     def __init__(self) -> None:
         self._waiting: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
