@@ -32,6 +32,7 @@ VARIANTS = (
     "--algorithm=sarsa --n_step=3", "--algorithm=sarsa --noisy --head=qr --target_tau=0.3",
     "--algorithm=pqn", "--algorithm=pqn --noisy --optimizer=radam",
     "--double --dueling --per --noisy --head=c51", "--optimizer=rmsprop --shared_bias",
+    "--block_steps=4 --double --per", "--block_steps=4 --double --actor_lag",
     "--target_tau=0.1 --ema_decay=0.9 --loss_reduction=sum --lr_schedule=exponential",
 )  # fmt: skip
 # One process trains many runs, as TensorFlow takes longer to load than a run takes.

@@ -57,7 +57,8 @@ class DQNLambda(Algorithm):
         self.memory = BlockReplay(self.store, pick(BlockSettings, settings), self.rng)
         self.target_network = model.copy("target")
         # Beside the updates, the online network is read from a copy made as the round begins.
-        copied = parts.learns_beside and (settings.double or not settings.actor_lag)
+        acts_online = self.needs(settings).acts_beside_learning and not settings.actor_lag
+        copied = parts.learns_beside and (settings.double or acts_online)
         online = model.snapshot() if copied else model.online
         self.q_values = self.q_function(self.target_network if settings.actor_lag else online)
         self._valuation: _Valuation | None = None

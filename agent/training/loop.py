@@ -87,7 +87,8 @@ class Loop:
         with self.stopwatch("emulator"):
             outcome = envs.step(actions, draw)
         if learns:
-            self.algorithm.look_ahead(now)
+            with self.stopwatch("sampling"):
+                self.algorithm.look_ahead(now)
         if learning:
             learning.result()
         elif learns:

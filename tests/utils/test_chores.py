@@ -25,10 +25,14 @@ def test_two_threads_share_the_chores_and_do_each_once():
     assert sorted(done) == [0, 1, 2, 3, 4, 5]
 
 
-def test_a_failure_reaches_whoever_asks_for_the_result():
+@pytest.mark.parametrize("fault", [ValueError, KeyboardInterrupt])
+def test_a_failure_stops_the_worker_and_whoever_waits_for_the_result(fault):
+    def fail():
+        raise fault
+
     chores = Chores()
-    failed, later = chores.add(int, "x"), chores.add(int, "7")
-    chores.work()
-    assert later.result(0) == 7
-    with pytest.raises(ValueError, match="'x'"):
-        failed.result(0)
+    first = chores.add(fail)
+    chores.add(first.result, 0)
+    for _ in range(2):
+        with pytest.raises(fault):
+            chores.work()

@@ -28,5 +28,6 @@ class Chores:
                 return
             try:
                 future.set_result(chore())
-            except Exception as error:
+            except BaseException as error:  # Even on Ctrl-C: the other thread may wait for it.
                 future.set_exception(error)
+                raise
