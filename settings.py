@@ -114,6 +114,9 @@ class Game:
         "largest", "A power of ten near the largest reward so far, or the first 100's mean size",
         choices=("largest", "mean"),
     )  # fmt: skip
+    prize_weight: float = setting(
+        1.0, "Weight, in learning, of the part of a reward beyond one unit; 0 clips", within=SHARE
+    )
 
 
 @dataclass(frozen=True)

@@ -33,11 +33,12 @@ class FrameStore:
         frame_shape: tuple[int, ...],
         frame_dtype: np.dtype[Any],
         compress: bool = False,
+        prize_weight: float = 1.0,
     ) -> None:
         self.capacity = capacity
         self.count = 0  # Rows ever appended.
         self.reward_unit = 1.0  # Rewards are kept as they came, and handed out in this unit.
-        self._frame_stack = frame_stack
+        self._frame_stack, self._prize_weight = frame_stack, prize_weight
         self._frames = (CompressedFrames if compress else RawFrames)(
             capacity, frame_shape, frame_dtype
         )
@@ -75,6 +76,9 @@ class FrameStore:
     def records(self, rows: np.ndarray) -> np.ndarray:
         records = np.asarray(self._rows.take(rows % self.capacity))
         records["reward"] /= self.reward_unit
+        if self._prize_weight < 1:  # A prize still counts for more, and adds less noise.
+            usual = records["reward"].clip(-1, 1)
+            records["reward"] = usual + self._prize_weight * (records["reward"] - usual)
         return records
 
     def previous(self, rows: np.ndarray) -> np.ndarray:

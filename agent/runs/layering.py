@@ -27,6 +27,7 @@ class Traits:
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # That it calls for.
     deterministic: bool = False  # By its id, so that --sticky changes nothing but the game.
     starts_unclipped: bool = False  # From the weights of a run that had presets.TRUE_REWARDS.
+    prize_weight: float = presets.PRIZE_WEIGHT  # With those rewards; that run's, if there is one.
 
 
 def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
@@ -93,10 +94,12 @@ def _for_a_long_run(flags: Mapping[str, Any], values: Values, env: Traits) -> Va
     chosen = {**values, **flags}
     is_long = chosen["steps"] >= presets.LONG_RUN_STEPS and not env.deterministic
     changes: Values = dict(presets.FAST_WHEN_LONG) if is_long else {}
+    if chosen["q_lambda_final"] is None:  # A flag has made lambda constant.
+        changes.pop("q_lambda_final", None)
     # First weights have learned one kind of reward, and a flag may ask for another.
     unclipped = env.starts_unclipped if flags.get("init_from") else is_long
     if unclipped and chosen["head"] == "hl_gauss" and not flags.keys() & _SCALE_OF_RETURNS:
-        changes |= presets.TRUE_REWARDS
+        changes |= presets.TRUE_REWARDS | {"prize_weight": env.prize_weight}
     return changes
 
 
@@ -113,7 +116,9 @@ def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:
         implied["q_lambda_final"] = None
     if chosen.get("target_tau", 1) < 1:  # Such a target network is too far behind to act.
         implied["actor_lag"] = False
-    if "reward_unit" in flags:
+    if "prize_weight" in flags:  # A prize is large beside a usual reward.
+        implied["reward_unit"] = "mean"
+    if "reward_unit" in {**implied, **flags}:
         implied |= presets.UNCLIPPED
         chosen |= {**implied, **flags}
     if values.get("head") == "hl_gauss":

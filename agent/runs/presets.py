@@ -131,7 +131,8 @@ FAST_WHERE_DETERMINISTIC = dict(
 )  # fmt: skip
 # In a long run, precision matters more than a quick start, and prizes more than their number.
 LONG_RUN_STEPS = 1_000_000
-FAST_WHEN_LONG = dict(learning_rate=8e-4)
+FAST_WHEN_LONG = dict(learning_rate=8e-4, q_lambda_final=0.6)
 TRUE_REWARDS = UNCLIPPED | dict(reward_unit="mean", bins=71, bin_limit=300.0)
+PRIZE_WEIGHT = 0.25  # In full, prizes make Breakout's returns too noisy.
 # Such an env may be slow or its task short, so each of its steps is learned from twice as often.
 FAST_OUTSIDE_ATARI = dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64)

@@ -80,6 +80,7 @@ def unused_by_variant(s: Settings) -> list[str]:
         (s.per, "per_alpha per_beta per_beta_steps"),
         (s.noisy, "noisy_sigma"),
         (s.scale_rewards, "reward_unit"),
+        (s.reward_clip != 1 or s.scale_rewards, "prize_weight"),
         (s.penalty_weight < 1, "penalty_steps"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
         (s.dueling or HEADS[s.head].is_policy, "split_streams"),

@@ -69,6 +69,7 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
         spec.layout.shape,
         spec.layout.dtype,
         s.compress_replay,
+        s.prize_weight,
     )
     explorer = EpsilonGreedy(
         s.num_envs,

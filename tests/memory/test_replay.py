@@ -152,3 +152,17 @@ def test_a_transition_at_84x84_takes_under_7200_bytes():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 84 * 84 < peak / 100_000 < 7200
+
+
+@pytest.mark.parametrize(
+    ("weight", "learned"),
+    [(1, [0, 0.5, 1, 21, -5]), (0.25, [0, 0.5, 1, 6, -2]), (0, [0, 0.5, 1, 1, -1])],
+)
+def test_only_the_part_of_a_reward_beyond_one_unit_is_weighted(weight, learned):
+    store, frames = FrameStore(99, 5, 1, (1,), FLOAT, prize_weight=weight), np.zeros((5, 1))
+    rewards, store.reward_unit = [0, 5, 10, 210, -50], 10
+    store.begin(np.arange(5), frames)
+    rows = store.extend(np.zeros(5), np.array(rewards), np.zeros(5), frames)
+    assert store.records(rows)["reward"].tolist() == learned
+    (saved,) = store.chunks().values()
+    assert saved()["records"]["reward"][rows].tolist() == rewards

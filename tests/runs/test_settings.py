@@ -56,6 +56,7 @@ def test_a_long_run_learns_more_gently_and_from_the_games_own_rewards():
     assert long.learning_rate < short.learning_rate
     assert (short.reward_clip, short.scale_rewards) == (1, False)
     assert (long.reward_clip, long.scale_rewards, long.reward_unit) == (0, True, "mean")
+    assert 0 < long.prize_weight < 1 and long.q_lambda_final > short.q_lambda_final
     assert long.bin_limit > 5 / (1 - long.discount)  # Five usual rewards at every step.
 
 
@@ -76,13 +77,23 @@ def test_a_long_run_clips_rewards_where_a_flag_fixes_the_range_of_returns(flags)
 )
 def test_a_long_budget_changes_no_other_recipes_rate_or_rewards(flags, env):
     short, long = (apply_preset(flags | {"steps": steps}, env) for steps in (1000, 5_000_000))
-    for name in ("learning_rate", "reward_clip", "scale_rewards", "reward_unit", "bins"):
+    for name in ("learning_rate", "reward_clip", "scale_rewards", "reward_unit", "prize_weight"):
         assert getattr(short, name) == getattr(long, name)
+    assert (short.bins, short.q_lambda_final) == (long.bins, long.q_lambda_final)
+
+
+@pytest.mark.parametrize("weight", [0.0, 0.5, 1.0])
+@pytest.mark.parametrize("steps", [1000, 5_000_000])
+def test_a_prize_weight_has_unclipped_rewards_to_weigh_at_any_budget(weight, steps):
+    s = resolve({"prize_weight": weight, "steps": steps})
+    assert (s.prize_weight, s.reward_clip, s.reward_unit) == (weight, 0, "mean")
 
 
 @pytest.mark.parametrize(
-    "flags", [{"q_lambda": 0.5}, {"n_step": 3}, {"algorithm": "pqn"}, {"preset": "classic"}]
-)
+    "flags",
+    [{"q_lambda": 0.5}, {"n_step": 3}, {"munchausen": True}, {"algorithm": "pqn"},
+     {"preset": "classic"}],
+)  # fmt: skip
 def test_a_chosen_lambda_stays_constant_in_a_long_run(flags):
     assert resolve(flags | {"steps": 5_000_000}).q_lambda_final is None
 
@@ -109,6 +120,7 @@ def test_rewards_are_scaled_and_not_clipped_in_a_users_picture_env(algorithm):
     [
         ({"reward_clip": 0}, "picture"),
         ({"reward_unit": "mean"}, "picture"),
+        ({"prize_weight": 0.5}, "picture"),
         ({"preset": "fast"}, "vector"),
     ],
 )

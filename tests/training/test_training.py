@@ -86,6 +86,21 @@ def test_a_time_limit_bootstraps_from_the_true_last_frame(cli):
     np.testing.assert_allclose(q, 2, atol=0.05)
 
 
+@pytest.mark.slow
+def test_a_prize_is_learned_at_its_weight_and_logged_in_full(cli):
+    import qarcade
+
+    run = cli.train(
+        "--env=tests.toy_envs:Counter-v0 --layers=1:linear --layer_norm=none --discount=0.5",
+        '--env_kwargs={"reward":5} --noscale_rewards --prize_weight=0.25',
+        "--steps=6000 --learning_starts=50 --learning_rate=0.05 --target_update_freq=64", QUIET,
+    )  # fmt: skip
+    # Each reward counts as 1 + 4 / 4, and endless ones as twice that.
+    q = qarcade.load_policy(run).q_values(np.array([[0], [3]]))
+    np.testing.assert_allclose(q, 4, atol=0.1)
+    assert {row["score"] for row in read_csv(run / "log.csv")} == {"20"}
+
+
 def test_the_graph_is_finalized_before_the_first_round(cli, monkeypatch):
     finalized, run_round = [], Loop.run_round
 

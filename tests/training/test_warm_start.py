@@ -56,11 +56,14 @@ def test_a_histograms_outputs_keep_their_meaning_unless_told_otherwise(cli):
     assert knee(cli.train(*flags, f"--init_from={source} --bin_knee=3 --run_name=told")) == 3
 
 
-@pytest.mark.parametrize(("first", "second"), [("2", "2M"), ("2M", "2")])
+@pytest.mark.parametrize(
+    ("first", "second"), [("2", "2M"), ("2M", "2"), ("2M --prize_weight=1", "2M")]
+)
 def test_a_warm_start_learns_the_kind_of_reward_that_its_source_did(cli, first, second):
     def scale(run):
         settings = read_json(run / "settings.json")
-        return [settings[name] for name in ("reward_clip", "scale_rewards", "bin_limit")]
+        names = "reward_clip", "scale_rewards", "prize_weight", "bin_limit"
+        return [settings[name] for name in names]
 
     flags = FAST_PONG, "--episodes=1 --max_frames=20"
     source = cli.train(*flags, f"--steps={first} --run_name=source")
