@@ -76,7 +76,7 @@ class FrameStore:
     def records(self, rows: np.ndarray) -> np.ndarray:
         records = np.asarray(self._rows.take(rows % self.capacity))
         records["reward"] /= self.reward_unit
-        if self._prize_weight < 1:  # A prize still counts for more, and adds less noise.
+        if self._prize_weight < 1:  # A prize counts for more, but does not swamp the rest.
             usual = records["reward"].clip(-1, 1)
             records["reward"] = usual + self._prize_weight * (records["reward"] - usual)
         return records

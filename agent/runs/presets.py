@@ -133,6 +133,6 @@ FAST_WHERE_DETERMINISTIC = dict(
 LONG_RUN_STEPS = 1_000_000
 FAST_WHEN_LONG = dict(learning_rate=8e-4, q_lambda_final=0.6)
 TRUE_REWARDS = UNCLIPPED | dict(reward_unit="mean", bins=71, bin_limit=300.0)
-PRIZE_WEIGHT = 0.25  # In full, prizes make Breakout's returns too noisy.
+PRIZE_WEIGHT = 0.25  # In full, prizes halve Breakout's score.
 # Such an env may be slow or its task short, so each of its steps is learned from twice as often.
 FAST_OUTSIDE_ATARI = dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64)
