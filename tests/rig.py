@@ -37,7 +37,7 @@ class Rig:
             self.model = model = Model(self.settings, Layout(frame), ACTIONS)
             explorer = EpsilonGreedy(1, ACTIONS, self.rng, 1, 0)
             rng = np.random.default_rng(0)
-            parts = Parts(self.session, model, None, store, explorer, rng, beside)
+            parts = Parts(self.session, model, None, store, explorer, rng, beside, beside)
             self.algorithm = algorithm_of(self.settings)(self.settings, parts)
             self.objective = model.objective
             self.session.run(v1.global_variables_initializer())

@@ -36,6 +36,7 @@ class Needs:
     method_name: str
     batches: str  # Where they come from, for the console.
     acts_beside_learning: bool = False  # It acts with weights that `learn` leaves alone.
+    can_act_from_snapshot: bool = False  # So it does that too, if `Parts.acts_beside` asks.
     learns_in_bursts: bool = False  # In between, every core is free to run the games.
     batch_size: int = 0  # Examples in one update, if not --batch_size.
 
@@ -69,6 +70,7 @@ class Parts:
     explorer: Explorer
     rng: np.random.Generator
     learns_beside: bool = False  # Whether `learn` has a thread of its own.
+    acts_beside: bool = False  # Whether `act` may then run meanwhile.
 
 
 class Algorithm(ABC):

@@ -24,7 +24,6 @@ from agent import seeds
 from agent.algorithms.base import Algorithm, Needs, Parts
 from agent.algorithms.now import Now
 from agent.algorithms.on_replay import replay_needs
-from agent.envs.ids import rom_of
 from agent.memory.blocks import BlockReplay, Blocks, BlockSettings
 from agent.memory.kept_returns import KeptReturns
 from agent.memory.returns import Batch, truncated_lambda_returns
@@ -57,7 +56,7 @@ class DQNLambda(Algorithm):
         self.memory = BlockReplay(self.store, pick(BlockSettings, settings), self.rng)
         self.target_network = model.copy("target")
         # Beside the updates, the online network is read from a copy made as the round begins.
-        acts_online = self.needs(settings).acts_beside_learning and not settings.actor_lag
+        acts_online = parts.acts_beside and not settings.actor_lag
         copied = parts.learns_beside and (settings.double or acts_online)
         online = model.snapshot() if copied else model.online
         self.q_values = self.q_function(self.target_network if settings.actor_lag else online)
@@ -225,5 +224,4 @@ class DQNLambda(Algorithm):
         own += ("shortfall_weight",)
         own += () if s.munchausen else ("advantage_learning", "advantage_learning_final")
         needs = replay_needs(s, s.replay_size + margin, own)
-        # Another env may step too quickly to be worth half of the threads.
-        return dataclasses.replace(needs, acts_beside_learning=s.actor_lag or bool(rom_of(s.env)))
+        return dataclasses.replace(needs, can_act_from_snapshot=True)

@@ -38,6 +38,12 @@ def worker_count(s: Settings) -> int:
     return threads if needs_of(s).learns_in_bursts else threads // 2
 
 
+def acts_beside_learning(s: Settings) -> bool:
+    """Outside Atari, an env may step too quickly to be worth a snapshot and half of the threads."""
+    needs = needs_of(s)
+    return needs.acts_beside_learning or (needs.can_act_from_snapshot and bool(ids.rom_of(s.env)))
+
+
 def open_group(s: Settings) -> Group:
     """With workers it returns at once, and they load their games meanwhile."""
     env, workers = pick(EnvSettings, s), worker_count(s)
@@ -51,7 +57,7 @@ def make_envs(s: Settings, group: Group) -> VectorEnv:
 
 def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
     threads = s.threads or 1
-    if needs_of(s).acts_beside_learning:  # The actor and its emulators take the other half.
+    if acts_beside_learning(s):  # The actor and its emulators take the other half.
         threads -= threads // 2
     return make_session(threads, batch_size_of(s) * network_size(s, spec).multiply_adds)
 
@@ -78,10 +84,10 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, 
         longest_hold=s.explore_hold,
         hold_until=s.learning_starts,
     )
-    schedules, beside = pick(Schedules, s), needs_of(s).acts_beside_learning
+    schedules, beside = pick(Schedules, s), acts_beside_learning(s)
     overlaps = worker_count(s) or (beside and (s.threads or 1) > 1)
     thread = ThreadPoolExecutor(1) if overlaps else None
-    parts = Parts(session, model, updater, store, explorer, rng, learns_beside=bool(thread))
+    parts = Parts(session, model, updater, store, explorer, rng, bool(thread), beside)
     algorithm = algorithm_of(s)(s, parts)
     statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables, s.reward_unit)
     bonus = None

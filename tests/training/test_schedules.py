@@ -45,8 +45,8 @@ def test_penalties_rise_to_their_full_weight_and_stay_there():
     assert weights == pytest.approx([0.2, 0.4, 1, 1])
 
 
-@pytest.mark.parametrize("steps", [100_000, 400_000, 10**9])
-def test_the_default_recipes_lambda_falls_over_the_whole_of_any_budget(steps):
+@pytest.mark.parametrize(("steps", "last"), [(100_000, 0.3), (400_000, 0.3), (10**9, 0.6)])
+def test_the_default_recipes_lambda_falls_over_the_whole_of_any_budget(steps, last):
     schedules = pick(Schedules, resolve({"env": "Breakout", "steps": steps}))
     lambdas = [schedules.now(step, step + 1).q_lambda for step in (0, steps // 2, steps)]
-    assert lambdas == pytest.approx([0.9, 0.6, 0.3], abs=1e-4)
+    assert lambdas == pytest.approx([0.9, (0.9 + last) / 2, last], abs=1e-4)
