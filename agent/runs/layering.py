@@ -26,8 +26,7 @@ class Traits:
     atari: bool = True
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)  # That it calls for.
     deterministic: bool = False  # By its id, so that --sticky changes nothing but the game.
-    starts_unclipped: bool = False  # From the weights of a run that had presets.TRUE_REWARDS.
-    prize_weight: float = presets.PRIZE_WEIGHT  # With those rewards; that run's, if there is one.
+    source_prize_weight: float | None = None  # If --init_from's run had presets.TRUE_REWARDS.
 
 
 def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
@@ -36,11 +35,16 @@ def apply_preset(flags: Mapping[str, Any], env: Traits) -> Settings:
     algorithm = ALGORITHMS[flags.get("algorithm", PRESETS[preset].get("algorithm", "dqn"))]
     values = _adapted(preset, algorithm, env) | {"preset": preset}
     values |= _following_the_budget(flags, values, algorithm)
+    on_screens = env.atari and env.kind == "picture"
+    is_fast_on_atari = preset == "fast" and algorithm.replays_blocks and on_screens
+    steps = flags.get("steps", values.get("steps", Settings.steps))
+    is_long = is_fast_on_atari and steps >= presets.LONG_RUN_STEPS and not env.deterministic
+    values |= presets.FAST_WHEN_LONG if is_long else {}
     values |= _implied_by(flags, values)
     if algorithm.replays_blocks:
         values |= _for_blocks(flags, values)
-    if algorithm.replays_blocks and preset == "fast" and env.atari and env.kind == "picture":
-        values |= _for_a_long_run(flags, values, env)
+    if is_fast_on_atari:
+        values |= _true_rewards(flags, values, env, is_long)
     draft = Settings(**(values | dict(flags)))
     return dataclasses.replace(
         draft,
@@ -90,17 +94,15 @@ def _replay_for(steps: int) -> int:
     return min(max(steps // 3, 50_000), 600_000)
 
 
-def _for_a_long_run(flags: Mapping[str, Any], values: Values, env: Traits) -> Values:
-    chosen = {**values, **flags}
-    is_long = chosen["steps"] >= presets.LONG_RUN_STEPS and not env.deterministic
-    changes: Values = dict(presets.FAST_WHEN_LONG) if is_long else {}
-    if chosen["q_lambda_final"] is None:  # A flag has made lambda constant.
-        changes.pop("q_lambda_final", None)
-    # First weights have learned one kind of reward, and a flag may ask for another.
-    unclipped = env.starts_unclipped if flags.get("init_from") else is_long
-    if unclipped and chosen["head"] == "hl_gauss" and not flags.keys() & _SCALE_OF_RETURNS:
-        changes |= presets.TRUE_REWARDS | {"prize_weight": env.prize_weight}
-    return changes
+def _true_rewards(flags: Mapping[str, Any], values: Values, env: Traits, is_long: bool) -> Values:
+    """For a long run, unless first weights have learned another kind or a flag asks for one."""
+    weight = presets.PRIZE_WEIGHT if is_long else None
+    if flags.get("init_from"):
+        weight = env.source_prize_weight
+    is_histogram = {**values, **flags}["head"] == "hl_gauss"
+    if weight is None or not is_histogram or flags.keys() & _SCALE_OF_RETURNS:
+        return {}
+    return presets.TRUE_REWARDS | {"prize_weight": weight}
 
 
 def _implied_by(flags: Mapping[str, Any], values: Values) -> Values:

@@ -64,10 +64,8 @@ def traits_of(flags: Mapping[str, Any]) -> Traits:
             if source.head == "hl_gauss":  # With another knee, its outputs would be other returns.
                 called_for = {**traits.settings, "bin_knee": source.bin_knee}
                 unclipped = source.scale_rewards and source.reward_unit == "mean"
-                return dataclasses.replace(
-                    traits, settings=called_for, starts_unclipped=unclipped,
-                    prize_weight=source.prize_weight,
-                )  # fmt: skip
+                weight = source.prize_weight if unclipped else None
+                return dataclasses.replace(traits, settings=called_for, source_prize_weight=weight)
     return traits
 
 
