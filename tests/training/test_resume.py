@@ -1,3 +1,6 @@
+import itertools
+import types
+
 """Stop a run in any way, run the same command, and it ends as an uninterrupted run does."""
 
 import signal
@@ -98,11 +101,15 @@ def test_a_finished_run_says_so_and_a_larger_budget_extends_it_on_the_old_schedu
     assert {row["epsilon"] for row in late} == {"0.001"}
 
 
-def test_the_clock_saves_and_max_minutes_pauses(cli):
+def test_the_clock_saves_and_max_minutes_pauses(cli, monkeypatch):
     import qarcade
 
+    # A clock that moves only as it is read, so that a slow machine gets as far as a quick one.
+    clock = types.SimpleNamespace(monotonic=itertools.count(0, 0.01).__next__)
+    for module in ("agent.training.trainer", "utils.system.stop_request"):
+        monkeypatch.setattr(f"{module}.time", clock)
     flags = dict(env="CartPole-v1", layers="8", steps=10**9, video_freq=0, eval_freq=0)
-    run = qarcade.train(**flags, data_dir=cli.data_dir, max_minutes=0.07, checkpoint_seconds=0.1)
+    run = qarcade.train(**flags, data_dir=cli.data_dir, max_minutes=0.07, checkpoint_seconds=1)
     status = read_json(run / "status.json")
     assert status["state"] == "paused" and status["saved_step"] == status["step"] > 0
     assert len(list(run.glob("graphVars/play/*.index"))) > 1
