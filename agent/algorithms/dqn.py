@@ -89,7 +89,7 @@ class DQN(Algorithm):
     def end_round(self, now: Now) -> None:
         """Every --target_update_freq steps, the target network takes the online weights."""
         for _ in range(now.times(self.settings.target_update_freq)):
-            self.updater.run(self.update_target_op)
+            self.updater.run([self.update_target_op])
 
     @staticmethod
     def needs(s: Settings) -> Needs:

@@ -44,7 +44,7 @@ class _Valuation:
     before: np.ndarray  # For each step [time, block], its state's index among those fed.
     after: np.ndarray  # The same for the state that it led to.
     target: Future[Any]  # The target network's Q, atoms and probabilities for those states.
-    online_q: list[Future[np.ndarray]]  # With --double, part by part.
+    online_q: list[Future[Any]]  # With --double, part by part.
 
 
 class DQNLambda(Algorithm):
@@ -72,7 +72,7 @@ class DQNLambda(Algorithm):
                 atoms, probs = valued.q[:, :, None], tf.ones_like(valued.q)[:, :, None]
             self._target = valued.q, atoms, probs
             if settings.double:
-                self._online_q = online(seen, model.noise.fork("double")).q
+                self._online_q = [online(seen, model.noise.fork("double")).q]
         self.kept = KeptReturns(atoms.shape[2], settings.batch_size, self.rng)
 
         with tf.name_scope("loss"):
@@ -86,7 +86,7 @@ class DQNLambda(Algorithm):
 
     def begin_round(self) -> None:
         if self._snapshot_op is not None:
-            self.updater.run(self._snapshot_op)
+            self.updater.run([self._snapshot_op])
 
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
         return self.explorer.act(self.q_values, states, now)
@@ -111,7 +111,7 @@ class DQNLambda(Algorithm):
         before, after = indices.reshape(ends.shape)
         self._valuation = _Valuation(blocks, before, after, *self._plan_passes(rows))
 
-    def _plan_passes(self, rows: np.ndarray) -> tuple[Future[Any], list[Future[np.ndarray]]]:
+    def _plan_passes(self, rows: np.ndarray) -> tuple[Future[Any], list[Future[Any]]]:
         """The target network's and --double's, left for whichever thread is free first."""
         noise = {self.model.noise_seed: seeds.noise_seed(self.rng)}
         states = self._passes.add(self.store.states, rows)
@@ -164,7 +164,7 @@ class DQNLambda(Algorithm):
                 probs=probs,
             )
         for _ in range(now.times(self.settings.target_update_freq)):
-            self.updater.run(self.update_target_op)
+            self.updater.run([self.update_target_op])
             self.kept.begin_phase()
 
     def _returns(self, valuation: _Valuation, now: Now) -> tuple[np.ndarray, np.ndarray]:
@@ -174,7 +174,7 @@ class DQNLambda(Algorithm):
         taken = valuation.before, steps["action"]
 
         # The policy in the next state, and what is added to a step's own return.
-        chooser = np.concatenate([part.result() for part in valuation.online_q] or [q])
+        chooser = np.concatenate([part.result()[0] for part in valuation.online_q] or [q])
         if s.munchausen:
             temperature = s.munchausen_temperature
             policy = scipy.special.softmax(chooser / temperature, axis=1)

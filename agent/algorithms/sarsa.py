@@ -62,7 +62,7 @@ class SARSA(RolloutAlgorithm):
 
     def end_round(self, now: Now) -> None:
         for _ in range(now.times(self.settings.target_update_freq)):
-            self.updater.run(self.update_target_op)
+            self.updater.run([self.update_target_op])
 
     @staticmethod
     def needs(s: Settings) -> Needs:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from agent import seeds
 from agent.algorithms.now import Now
 from agent.memory.returns import Batch
+from agent.networks.calls import RepeatedCalls
 from agent.networks.model import Model
 from settings import RunError
 from utils.system.stopwatch import Stopwatch
@@ -50,6 +52,7 @@ class Updater:
     ) -> None:
         self._session, self._model, self._rng, self._stopwatch = session, model, rng, stopwatch
         self._ema_decay, self._trace_freq = ema_decay, trace_freq
+        self._calls = RepeatedCalls(session)
         self.totals = Totals()
         self._expected: list[str] = []
         self.last_feed: dict[tf.Tensor, Any] | None = None
@@ -67,16 +70,11 @@ class Updater:
         feed[model.learning_rate] = now.learning_rate
         feed[model.noise_seed] = seeds.noise_seed(self._rng)
 
-        tracing = {}
-        if self._trace_freq and number % self._trace_freq == 0:
-            options = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE)
-            tracing = {"options": options, "run_metadata": v1.RunMetadata()}
-            self._traces.append((number, tracing["run_metadata"]))
         objective = model.objective
         fetches = [objective.train_op, objective.loss, self._mean_q, objective.priorities]
-        _, loss, mean_q, priorities, measures = self.run(
-            [*fetches, objective.measures], feed, **tracing
-        )
+        is_traced = self._trace_freq and number % self._trace_freq == 0
+        run = self._run_traced if is_traced else self.run
+        _, loss, mean_q, priorities, *measures = run([*fetches, *objective.measures.values()], feed)
         if not math.isfinite(loss):
             raise diverged(f"the loss became {loss} at step {now.step:,}")
 
@@ -84,11 +82,11 @@ class Updater:
         self.totals = Totals(
             number, totals.loss_sum + float(loss), totals.q_sum + float(mean_q), totals.measures
         )
-        self.note(**measures)
+        self.note(**dict(zip(objective.measures, measures, strict=True)))
         if self._ema_decay:
             # A plain mean at first, so that the random initial weights do not linger.
             share = max(1 - self._ema_decay, 1 / number)
-            self.run(self._update_average, {self._average_share: share})
+            self.run([self._update_average], {self._average_share: share})
         return np.asarray(priorities)
 
     @property
@@ -106,10 +104,16 @@ class Updater:
             measures[name] = count + 1, total + float(value)
         self.totals = dataclasses.replace(self.totals, measures=measures)
 
-    def run(self, fetches: Any, feed: dict[tf.Tensor, Any] | None = None, **options: Any) -> Any:
+    def run(self, fetches: Sequence[Any], feed: dict[tf.Tensor, Any] | None = None) -> list[Any]:
         """A session call whose time counts as learning."""
         with self._stopwatch("learning"):
-            return self._session.run(fetches, feed, **options)
+            return self._calls(fetches, feed or {})
+
+    def _run_traced(self, fetches: Sequence[Any], feed: dict[tf.Tensor, Any]) -> list[Any]:
+        options, trace = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE), v1.RunMetadata()
+        self._traces.append((self.totals.updates + 1, trace))
+        with self._stopwatch("learning"):
+            return list(self._session.run(fetches, feed, options, trace))
 
     def take_traces(self) -> list[tuple[int, v1.RunMetadata]]:
         """Each traced update's number and profile, since the last call."""

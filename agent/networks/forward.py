@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agent.networks.calls import RepeatedCalls
 from agent.networks.heads.base import Prediction
 from agent.networks.inputs import HIDDEN, FedStates
 from agent.networks.session import run_padded
@@ -29,7 +30,7 @@ class Forward:
         prediction: Prediction,
         also: dict[tf.Tensor, Callable[[], Any]] | None = None,
     ) -> None:
-        self._session, self._states, self._also = session, states, also or {}
+        self._run, self._states, self._also = RepeatedCalls(session), states, also or {}
         named = {name: getattr(prediction, name) for name in Outputs._fields}
         self._tensors = {name: x for name, x in named.items() if x is not None}
         self.hidden_size = int(states.parts[HIDDEN].shape[1]) if HIDDEN in states.parts else 0
@@ -47,6 +48,6 @@ class Forward:
         also = {placeholder: make() for placeholder, make in self._also.items()}
 
         def run(*batches: np.ndarray) -> list[np.ndarray]:
-            return list(self._session.run(tensors, self._states.feed(*batches) | also))
+            return self._run(tensors, self._states.feed(*batches) | also)
 
         return run_padded(run, states, *([] if hidden is None else [hidden]))

@@ -40,12 +40,12 @@ class Watched:
         self.first_weights, self.updates, self.rounds = self.weights(), [], []
         run, step = self.loop.updater.run, envs.step
 
-        def watched_run(fetches, feed=None, **options):
+        def watched_run(fetches, feed=None):
             if feed and self.model.learning_rate in feed:
                 named = {tensor.op.name.split("/")[1]: x for tensor, x in feed.items()}
                 wanted = self.model.objective.measures | {"loss": self.model.objective.loss}
                 self.updates.append((named, self.session.run(wanted, feed), self.weights()))
-            return run(fetches, feed, **options)
+            return run(fetches, feed)
 
         def watched_step(actions, draw):
             states = envs.states
