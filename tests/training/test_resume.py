@@ -1,10 +1,9 @@
-import itertools
-import types
-
 """Stop a run in any way, run the same command, and it ends as an uninterrupted run does."""
 
+import itertools
 import signal
 import time
+import types
 
 import psutil
 import pytest
