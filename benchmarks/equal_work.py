@@ -26,7 +26,7 @@ from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_record import read_status
 from utils.system import machine
 
-TURNS, TRYOUT_TURNS, LAUNCHES, STEPS_A_TURN = 21, 5, 3, 96
+TURNS, TRYOUT_TURNS, LAUNCHES, STEPS_A_TURN = 41, 5, 3, 96
 PEERS = ROOT / "benchmarks" / ".peers"
 GREEDY = dict(replay_size=10_000, learning_starts=32, epsilon_start=0.01, epsilon_final=0.01)
 # Stable-Baselines3 always clips gradients, so we do too.

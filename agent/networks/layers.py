@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from agent.networks.noise import Noise
 from utils.system.tensorflow_loader import tf, v1
 
 _SMALL_OUTPUT = 0.07  # Q starts near 0, so the first rewards are not lost in its noise.
+_LARGE_KERNEL = 500_000  # Weights.
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Layers:
         bias_shape = [1 if is_output and self.shared_bias else units]
         kernel = self._kernel([inputs, units], is_output)
         bias = self._bias(bias_shape, kernel)
-        y = tf.nn.bias_add(x @ kernel, tf.broadcast_to(bias, [units]))
+        y = tf.nn.bias_add(_product(x, kernel), tf.broadcast_to(bias, [units]))
         if not self.noisy:
             return y
         sigma = self.noisy_sigma / math.sqrt(inputs)
@@ -84,7 +86,7 @@ class Layers:
             _signed_root(tf.random.stateless_normal([size], noise.key(side)))
             for size, side in ((inputs, "in"), (units, "out"))
         )
-        return y + ((x * noise_in) @ kernel_sigma + bias_sigma) * noise_out
+        return y + (_product(x * noise_in, kernel_sigma) + bias_sigma) * noise_out
 
     def _kernel(self, shape: list[int], is_output: bool = False) -> tf.Variable:
         if self.init == "orthogonal":  # The actions start nearly alike, and a value at full size.
@@ -147,6 +149,22 @@ def layer_norm(x: tf.Tensor) -> tf.Tensor:
     scale = _constant("norm_scale", x.shape[-1:], 1.0)
     offset = _constant("norm_offset", x.shape[-1:], 0.0)
     return tf.nn.bias_add(centred * tf.math.rsqrt(variance + 1e-5) * scale, offset)
+
+
+def _product(x: tf.Tensor, kernel: tf.Variable | tf.Tensor) -> tf.Tensor:
+    """`x @ kernel`. TensorFlow's own gradient for `x` multiplies by the kernel's transpose. With a
+    large kernel and a small batch, transposing the batch in its place takes half the time."""
+    if not isinstance(kernel, tf.Variable) or math.prod(kernel.shape) < _LARGE_KERNEL:
+        return x @ kernel
+
+    def with_gradients(x: tf.Tensor, w: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+        def gradients(dy: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            dx = tf.transpose(tf.matmul(w, dy, transpose_b=True))
+            return dx, tf.matmul(x, dy, transpose_a=True)
+
+        return x @ w, gradients
+
+    return tf.custom_gradient(with_gradients)(x, kernel.value())
 
 
 def _signed_root(x: tf.Tensor) -> tf.Tensor:

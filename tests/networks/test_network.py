@@ -90,3 +90,18 @@ def test_orthogonal_kernels_have_their_gains():
         ("value_output", 1),
     ):
         np.testing.assert_allclose(np.linalg.svdvals(w[f"online/{name}/kernel"]), gain, rtol=1e-5)
+
+
+def test_a_large_dense_layers_own_gradients_equal_tensorflows(monkeypatch):
+    def gradients():
+        rig = Rig(noisy=True, dueling=True)
+        kinds = {op.type for op in rig.session.graph.get_operations()}
+        return rig.run(rig.objective.gradients), "IdentityN" in kinds
+
+    expected, is_custom = gradients()
+    assert not is_custom
+    monkeypatch.setattr("agent.networks.layers._LARGE_KERNEL", 1)
+    found, is_custom = gradients()
+    assert is_custom
+    for name, gradient in expected.items():
+        np.testing.assert_allclose(found[name], gradient, 1e-5, 1e-7, err_msg=name)
