@@ -99,7 +99,7 @@ def _true_rewards(flags: Mapping[str, Any], values: Values, env: Traits, is_long
     weight = presets.PRIZE_WEIGHT if is_long else None
     if flags.get("init_from"):
         weight = env.source_prize_weight
-    is_histogram = {**values, **flags}["head"] == "hl_gauss"
+    is_histogram = {**values, **flags}.get("head") == "hl_gauss"
     if weight is None or not is_histogram or flags.keys() & _SCALE_OF_RETURNS:
         return {}
     return presets.TRUE_REWARDS | {"prize_weight": weight}
