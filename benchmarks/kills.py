@@ -33,7 +33,8 @@ def is_saving(folder: RunFolder) -> bool:
 
 def kill_once(folder: RunFolder, rng: random.Random, aim_at_save: bool) -> bool:
     """Returns whether the kill left a half-written save."""
-    flags = *FLAGS, f"--run_dir={folder.root}", "--checkpoint_steps=100", "--steps=1M"
+    # A budget of 1M would give this run other settings than the undisturbed one gets.
+    flags = *FLAGS, f"--run_dir={folder.root}", "--checkpoint_steps=100", "--steps=100k"
     saved_step = read_status(folder).get("saved_step", 0)
     with subprocess.Popen(command(*flags), stdout=subprocess.DEVNULL) as process:
         if aim_at_save or rng.random() < 0.8:  # The others die while starting up.
