@@ -340,8 +340,14 @@ class Logging:
 class Evaluation:
     """Evaluation and play"""
 
-    eval_episodes: int = setting(5, "Size of an evaluation during training", GAMES, (1, 10_000))
-    final_episodes: int = setting(30, "Size of an evaluation after training", GAMES, (1, 10_000))
+    eval_episodes: int | None = setting(
+        None, "Size of an evaluation during training; auto is 5, or more if episodes are short",
+        GAMES, (1, 10_000),
+    )  # fmt: skip
+    final_episodes: int | None = setting(
+        None, "Size of an evaluation after training; auto is 30, or more if episodes are short",
+        GAMES, (1, 10_000),
+    )  # fmt: skip
     eval_env: str = setting("", "Another spelling of the game, for its skip and stickiness")
     eval_seed: int = setting(0, "Seed of the games, apart from training's streams", within=SEEDS)
     eval_epsilon: float = setting(0.01, "Chance of a random action", within=SHARE)

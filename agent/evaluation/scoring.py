@@ -19,7 +19,7 @@ from utils.system import files
 def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     path = agent.output.prepare_evaluation_file(out)  # Before the games, which take minutes.
     count, protocol = (
-        agent.settings.episodes or agent.settings.final_episodes,
+        agent.settings.episodes or agent.settings.final_episodes or 30,
         Protocol.of(agent.settings),
     )
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")

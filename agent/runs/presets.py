@@ -46,7 +46,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
         lr_schedule="linear", lr_final_share=0.02,
         epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        steps=400_000, eval_freq=400_000, eval_episodes=3,
+        steps=400_000, eval_freq=400_000,
     ),
     # Ours: plain DQN on very small frames. It wins Pong, and stalls on harder games.
     "tiny": dict(
@@ -57,7 +57,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
         lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
         epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        steps=260_000, eval_freq=130_000, eval_episodes=3,
+        steps=260_000, eval_freq=130_000,
     ),
     # Ours: vectors and grids. A larger budget stretches its rate's decay and its replay.
     "classic": _PLAIN_CLASSIC | dict(

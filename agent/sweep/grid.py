@@ -36,7 +36,7 @@ class Trial:
     @property
     def final_games(self) -> int:
         return int(
-            self.command.flags.get("eval_episodes", self.plan.record.settings.final_episodes)
+            self.command.flags.get("eval_episodes", self.plan.record.settings.final_episodes or 30)
         )
 
     @property

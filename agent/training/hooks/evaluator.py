@@ -26,7 +26,7 @@ _MEASURES = {"mean": statistics.fmean, "min": min, "max": max}
 @dataclasses.dataclass(frozen=True)
 class EvaluatorSettings:
     eval_freq: int
-    eval_episodes: int
+    eval_episodes: int | None
     log_console: bool
 
 
@@ -64,7 +64,7 @@ class Evaluator(Hook):
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
         """Returns whether it ran to its end; otherwise it leaves no trace."""
         settings, scores, finished = self._settings, [], []
-        for game in play_games(self._protocol, self._policy, settings.eval_episodes):
+        for game in play_games(self._protocol, self._policy, settings.eval_episodes or 5):
             if not keep_going():
                 return False
             if game.over:
