@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.importing.profiles import Profile
 from agent.importing.structure import Structure
-from agent.networks.layer_list import ACTIVATIONS, Layer, parse_layers
+from agent.networks.layer_list import Layer, parse_layers
 from settings import Settings, UsageError
 
 Layers = tuple[Layer, ...]
@@ -28,7 +28,6 @@ class Hints:
 
 def fit_frames(
     structure: Structure,
-    described: dict[str, dict[str, Any]],
     profile: Profile,
     hints: Hints,
     frame: tuple[int, ...],
@@ -37,7 +36,7 @@ def fit_frames(
 
     Unless it is stated, the padding is whichever makes the convolutions fit the next layer.
     """
-    candidates = _candidates(structure, described, profile, hints)
+    candidates = _candidates(structure, profile, hints)
     convs, first = structure.convs, structure.first_dense
     if convs and len(frame) != 3:
         raise UsageError(f"{convs[0]} is a convolution, and this env gives vectors; check --env")
@@ -97,9 +96,7 @@ def fit_actions(
     )
 
 
-def _candidates(
-    structure: Structure, described: dict[str, dict[str, Any]], profile: Profile, hints: Hints
-) -> list[Layers]:
+def _candidates(structure: Structure, profile: Profile, hints: Hints) -> list[Layers]:
     if odd := [str(c) for c in structure.convs if c.kernel.shape[0] != c.kernel.shape[1]]:
         raise UsageError(f"only square kernels can be represented: {', '.join(odd)}")
     if not (weights := [*structure.convs, *structure.hidden]):
@@ -112,7 +109,10 @@ def _candidates(
             for x, stride in zip(weights, strides, strict=False)
         ]
         pairs = zip(usual, weights, strict=True)
-        return tuple(dataclasses.replace(x, **described.get(own.name, {})) for x, own in pairs)
+        return tuple(
+            dataclasses.replace(x, activation="linear") if own.name in structure.linear else x
+            for x, own in pairs
+        )
 
     candidates = [candidate("valid"), candidate("same")]
     if hints.layers:
@@ -121,8 +121,6 @@ def _candidates(
             shapes = " ".join(map(str, candidates[0]))
             raise UsageError(f"--layers does not fit the weights, which are {shapes}")
         return [layers]
-    if others := [str(x.activation) for x in candidates[0] if x.activation not in ACTIVATIONS]:
-        raise UsageError(f"the activation {others[0]} is not one of {', '.join(ACTIVATIONS)}")
     return candidates
 
 

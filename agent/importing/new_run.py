@@ -11,6 +11,9 @@ from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.importing import conversion, fitting, foreign, pairing, profiles, structure
 from agent.importing.foreign import Foreign
+from agent.importing.keras import model as keras_model
+from agent.importing.keras import weights as keras_weights
+from agent.importing.keras.model import Model
 from agent.importing.structure import Structure
 from agent.networks.acting import ActingGraph
 from agent.networks.heads import HEADS
@@ -75,13 +78,20 @@ def import_run(command: Command) -> Imported:
     usual = _usual_settings(profile, flags["env"])
     flags = flags | {"env": usual["env"]}
 
-    online = pairing.online_variables(file.variables, options.scope)
-    layers = pairing.layers_in(online)
-    found, facts = _outputs(
-        layers, _value_layers(layers, file, options), file, profile, usual | flags
+    online = (
+        file.variables if file.outputs else pairing.online_variables(file.variables, options.scope)
     )
     frame = new_settings(_for_env(usual | flags))[1].layout.frames
-    fitted, halved = fitting.fit_frames(found, file.described, profile, _hints(flags), frame.shape)
+    found, model, facts = _outputs(file, online, frame.shape, command, profile, usual | flags)
+    hints = _hints(flags)
+    if model:
+        hints = dataclasses.replace(hints, layers=" ".join(map(str, model.layers)))
+        profile = dataclasses.replace(profile, flatten_order="hwc")  # Its kernels are in our order.
+        if profile.flip_kernels:
+            keras_model.check_theano_padding(model)
+    fitted, halved = fitting.fit_frames(found, profile, hints, frame.shape)
+    if model and frame.dtype == "uint8" and (scale := model.stages[0].input_scale) is not None:
+        found, fitted["pixel_divisor"] = keras_model.for_scaled_pixels(found, scale)
     settings, spec = _settings(found, usual, flags, facts | fitted)
 
     # The two best-known trainers that split their filters differ in this, and one names its layers.
@@ -110,35 +120,27 @@ def _usual_settings(profile: profiles.Profile, name: str) -> dict[str, Any]:
     return _FRAMES | profile.settings | {"env": env.canonical}
 
 
-def _value_layers(
-    layers: list[pairing.Weights], file: Foreign, options: Options
-) -> set[str] | None:
-    """Those that feed only the value. None where neither the user nor the file says."""
-    if options.value_layers is not None:
-        return set(options.value_layers.replace(",", " ").split())
-    if not file.upstream:
-        return None
-    names = {layer.name for layer in layers}
-    hidden = set().union(*(file.upstream[name] for name in names))
-    reaching: dict[bool, set[str]] = {True: set(), False: set()}
-    for output in (layer for layer in layers if layer.name not in hidden):
-        reaching[output.units == 1] |= file.upstream[output.name] & names
-    return reaching[True] - reaching[False]
-
-
 def _outputs(
-    layers: list[pairing.Weights],
-    value_layers: set[str] | None,
     file: Foreign,
+    online: pairing.Variables,
+    frame: tuple[int, ...],
+    command: Command,
     profile: profiles.Profile,
     flags: dict[str, Any],
-) -> tuple[Structure, dict[str, Any]]:
-    """The network's order, and the settings that its last layers tell."""
-    last = {name: about["activation"] for name, about in file.described.items()}
-    is_actor = True if {"softmax", "sigmoid"} & set(last.values()) else None
+) -> tuple[Structure, Model | None, dict[str, Any]]:
+    """The network's order, any Keras model that gave it, and the settings of its last layers."""
+    is_actor = None
     if flags.keys() & {"algorithm", "head"}:
         is_actor = HEADS[apply_preset(flags, Traits()).head].is_policy
-    found = structure.analyse(layers, flags.get("dueling"), is_actor, value_layers)
+    model = keras_model.read(file.outputs, frame, command.flags, is_actor) if file.outputs else None
+    if model:
+        found = model.structure
+    else:
+        named = command.options.value_layers
+        value_layers = None if named is None else set(named.replace(",", " ").split())
+        found = structure.analyse(
+            pairing.layers_in(online), flags.get("dueling"), is_actor, value_layers
+        )
 
     fulls = [flags["full_action_space"]] if "full_action_space" in flags else [False, True]
     action_sets = {
@@ -146,22 +148,25 @@ def _outputs(
         for full in fulls[: 1 if flags.get("actions") else 2]
     }
     count = len(action_sets[fulls[0]])
-    if found.output.units == 1 and count == 2:
+    if found.output.units == 1 and count == 2 and (found.is_actor or not model):
         found = dataclasses.replace(structure.with_two_logits(found), is_actor=True)
-    elif found.output.units == count + 1 and flags.get("dueling") and not found.value_output:
+    elif (
+        found.output.units == count + 1
+        and flags.get("dueling")
+        and not (found.value_output or model)
+    ):
         found = structure.with_value_column(found)
-        if found.hidden and found.hidden[-1].units == count:  # The plain model's own Q layer.
-            file.described.setdefault(found.hidden[-1].name, {"activation": "linear"})
     elif flags.get("dueling") and not found.value_output:
-        raise UsageError(f"--dueling needs a layer with one output: {pairing.listed(layers)}")
+        raise UsageError(f"--dueling needs a layer with one output: {pairing.listed(found.layers)}")
 
     facts = fitting.fit_actions(found, profile, _hints(flags), action_sets)
-    if (activation := last.get(found.output.name, "linear")) == "relu":
-        facts["output_relu"] = True
-    elif activation != "linear" and not found.is_actor:
-        console.warn(f"Q is imported without its {activation}; the best action stays the same")
+    if model:
+        keras_model.check_output(model, facts["head"], len(action_sets[facts["full_action_space"]]))
+        facts["output_relu"] = model.output.activation == "relu"
+    elif file.keras:
+        keras_weights.check_flags(file.keras, found, command.flags)
     facts["dueling"] = bool(found.value_output) and not found.is_actor
-    return found, facts | {"split_streams": found.value_hidden is not None}
+    return found, model, facts | {"split_streams": found.value_hidden is not None}
 
 
 def _settings(

@@ -23,10 +23,16 @@ class Structure:
     value_hidden: Weights | None = None
     value_output: Weights | None = None  # A dueling network's, or a critic's.
     is_actor: bool = False
+    linear: tuple[str, ...] = ()  # The hidden layers that are known to have no activation.
 
     @property
     def first_dense(self) -> Weights:
         return self.hidden[0] if self.hidden else self.output
+
+    @property
+    def layers(self) -> list[Weights]:
+        last = self.output, self.value_hidden, self.value_output
+        return [*self.convs, *self.hidden, *filter(None, last)]
 
 
 def analyse(
@@ -35,18 +41,13 @@ def analyse(
     is_actor: bool | None,
     value_layers: Collection[str] | None,
 ) -> Structure:
-    """The last three are the user's or the file's word, for where names do not say."""
+    """The last three are the user's word, for where names do not say."""
     convs = [layer for layer in layers if layer.kernel.ndim == 4]
     dense = [layer for layer in layers if layer.kernel.ndim == 2]
     if not dense:
         raise UsageError(f"a network needs a dense layer: {listed(layers)}")
     if is_actor is None:
-        # A DQN's whole online network is often called its policy net.
-        policy = [_is_named(layer, "policy|pi") for layer in layers]
-        named = any(_is_named(x, "actor|critic") for x in dense) or (
-            any(policy) and not all(policy)
-        )
-        is_actor = named and not dueling
+        is_actor = is_named_as_actor(layers) and not dueling
     if is_actor:  # Stable Baselines 2 adds a Q layer that its policies never use.
         dense = [layer for layer in dense if not layer.name.endswith("/q")] or dense
     single = [layer for layer in dense if layer.units == 1]
@@ -82,13 +83,22 @@ def analyse(
     return dataclasses.replace(found, value_hidden=None, value_output=None)
 
 
+def is_named_as_actor(layers: list[Weights]) -> bool:
+    # A DQN's whole online network is often called its policy net.
+    policy = [_is_named(layer, "policy|pi") for layer in layers]
+    named = any(_is_named(x, "actor|critic") for x in layers if x.kernel.ndim == 2)
+    return named or (any(policy) and not all(policy))
+
+
 def with_value_column(structure: Structure) -> Structure:
     """keras-rl's dueling: one layer gives the value, and then the advantages."""
     whole = structure.output
     value, advantages = (
         Weights(whole.name, whole.kernel[:, part], whole.bias[part]) for part in np.s_[:1, 1:]
     )
-    return dataclasses.replace(structure, output=advantages, value_output=value)
+    # It is put on top of the plain model, whose own Q layer stays.
+    linear = tuple(x.name for x in structure.hidden[-1:] if x.units == advantages.units)
+    return dataclasses.replace(structure, output=advantages, value_output=value, linear=linear)
 
 
 def with_two_logits(structure: Structure) -> Structure:

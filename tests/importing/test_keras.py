@@ -10,7 +10,7 @@ import scipy
 import tensorflow as tf
 
 import qarcade
-from tests.importing.test_import import LEGACY, RNG, STATES, imported
+from tests.importing.test_import import LEGACY, RNG, STATES, assert_q, imported
 
 
 def write(path, layers, **attributes):
@@ -70,19 +70,66 @@ def test_a_model_file_gives_strides_and_activations_and_its_lambda_is_never_run(
         config = json.loads(file.attrs["model_config"])
         config["config"]["layers"][1]["config"]["function"] = "raise SystemExit"
         file.attrs["model_config"] = json.dumps(config)
-    run, result = imported(cli, path)
+    flags = f"--mode=import --env=Breakout --checkpoint={path} --run_dir={tmp_path}/run"
+    assert "scale (Lambda) cannot be imported" in cli.refused(flags)
+    run, result = imported(cli, path, "--pixel_divisor=255")
     policy, (chances, values) = qarcade.load_policy(run), model(np.float32(STATES))
     np.testing.assert_allclose(policy.probabilities(STATES), chances, atol=1e-4)
     np.testing.assert_allclose(policy.value(STATES), values[:, 0], atol=1e-4)
     assert "the code of scale is not run" in result.err
 
 
-def test_a_residual_model_is_refused(cli, tmp_path):
-    x = keras.layers.Dense(5, "relu")(numbers := keras.Input((4,)))
-    x = keras.layers.Add(name="skip")([x, keras.layers.Dense(5, "relu")(x)])
-    keras.Model(numbers, keras.layers.Dense(2)(x)).save(path := tmp_path / "model.h5")
-    flags = f"--mode=import --env=CartPole-v1 --checkpoint={path} --run_dir={tmp_path}/run"
-    assert "residual connection cannot be imported: skip" in cli.refused(flags)
+def test_a_keras_1_model_in_theanos_order(cli, tmp_path):
+    layers = {
+        "one": drawn(3, 4, 8, 8, bias=0), "two": drawn(2, 3, 4, 4, bias=0), "flat": [],
+        "hidden": drawn(162, 6), "q": drawn(6, 4),
+    }  # fmt: skip
+    conv = dict(
+        activation="relu", border_mode="valid", dim_ordering="th", init="uniform", bias=True
+    )
+    configs = [
+        ("Convolution2D", conv | dict(subsample=[4, 4], batch_input_shape=[None, 4, 84, 84])),
+        ("Convolution2D", conv | dict(subsample=[2, 2], nb_filter=2, W_regularizer=None)),
+        ("Flatten", {}),
+        ("Dense", dict(activation="relu", output_dim=6)),
+        ("Dense", dict(activation="linear", output_dim=4)),
+    ]
+    listed = [
+        {"class_name": kind, "config": config | {"name": name}}
+        for name, (kind, config) in zip(layers, configs, strict=True)
+    ]
+    model = json.dumps({"class_name": "Sequential", "config": listed})
+    run, _ = imported(cli, write(tmp_path / "model.h5", layers, model_config=model))
+    assert_q(run, lambda x: theano(filter(None, layers.values()), x.transpose(2, 0, 1)))
+
+
+def test_a_keras_2_model_that_joins_its_streams_with_tensorflows_ops(cli, tmp_path):
+    def layer(name, kind, node, **config):
+        return dict(name=name, class_name=kind, config=config, inbound_nodes=[node])
+
+    def op(name, function, x, **keywords):
+        return layer(name, "TFOpLambda", [x, 0, 0, keywords], function=function)
+
+    listed = [
+        layer("state", "InputLayer", [], batch_input_shape=[None, 4]),
+        layer("hidden", "Dense", [["state", 0, 0, {}]], activation="tanh"),
+        layer("v", "Dense", [["hidden", 0, 0, {}]], activation="linear"),
+        layer("a", "Dense", [["hidden", 0, 0, {}]], activation="linear"),
+        op("mean", "math.reduce_mean", "a", axis=1, keepdims=True),
+        op("less", "math.subtract", "v", y=["mean", 0, 0], name=None),
+        op("q", "__operators__.add", "a", y=["less", 0, 0], name=None),
+    ]
+    config = dict(layers=listed, input_layers=[["state", 0, 0]], output_layers=[["q", 0, 0]])
+    model = json.dumps({"class_name": "Functional", "config": config})
+    (w, b), (wv, bv), (wa, ba) = arrays = drawn(4, 5), drawn(5, 1), drawn(5, 2)
+    layers = dict(zip(("hidden", "v", "a"), arrays, strict=True))
+    path = write(tmp_path / "model.h5", layers, model_config=model, keras_version="2.15.0")
+    policy = qarcade.load_policy(imported(cli, path, "--env=CartPole-v1")[0])
+    hidden = np.tanh((state := RNG.normal(size=4)) @ w + b)
+    value, advantages = hidden @ wv + bv, hidden @ wa + ba
+    np.testing.assert_allclose(
+        policy.q_values(state), value + advantages - advantages.mean(), atol=1e-5
+    )
 
 
 def test_restart_does_not_drop_imported_weights(cli, tmp_path):

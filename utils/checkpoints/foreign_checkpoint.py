@@ -24,6 +24,11 @@ def read_files(path: Path) -> tuple[Path, dict[str, bytes]]:
     return prefix, {part.name.removeprefix(prefix.name): part.read_bytes() for part in parts}
 
 
+def natural(name: str) -> list[str]:
+    """A sort key for automatic names: Variable, Variable_1, ..., Variable_10."""
+    return [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+
+
 def _parts(prefix: Path) -> list[Path]:
     index = prefix.with_name(f"{prefix.name}.index")
     if not _is_table(index):

@@ -1,40 +1,49 @@
-"""Reads the HDF5 files of Keras 1 and 2 as arrays and JSON. Keras itself never sees them."""
+"""Reads Keras's HDF5 files and `.keras` archives as arrays and JSON. Keras never sees them."""
 
+import io
 import json
 import re
+import zipfile
+import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
 
 from settings import UsageError
-from utils.checkpoints.foreign_checkpoint import MAX_BYTES
+from utils.checkpoints.foreign_checkpoint import MAX_BYTES, natural
 from utils.system import files
+
+_CONFIG, _WEIGHTS = "config.json", "model.weights.h5"  # The parts of a `.keras` archive.
+_MAX_CONFIG_BYTES = 2**24
+# What reading raises where a file's contents are not what its format says.
+MALFORMED = (LookupError, TypeError, ValueError, AttributeError, RuntimeError, ArithmeticError)
 
 
 @dataclass(frozen=True)
-class KerasLayer:
+class SavedLayer:
     name: str
-    kind: str  # Its class in lower case; in a file of weights alone, its name's stem.
-    config: dict[str, Any]  # Empty in a file of weights alone.
+    path: str  # Its place in the file.
     weights: list[np.ndarray]
-    inputs: list[str]  # The layers that feed it, where the file says.
+    kind: str = ""  # Its class in lower case, where the path shows it.
 
 
 @dataclass(frozen=True)
 class KerasFile:
-    layers: list[KerasLayer]
-    version: str
-    backend: str  # Keras 1 did not record it.
+    layers: list[SavedLayer]
+    config: Any  # The model's description, or None in a file of weights alone.
+    by_class: bool  # Paths are made of classes, as in Keras 3's formats, and not of names.
+    is_keras_1: bool = False
+    backend: str = ""  # Keras 1 did not record it, and it makes no difference in Keras 3.
 
 
 def find(path: Path) -> Path | None:
-    """`path` if it is an HDF5 file, or the only one in that folder."""
+    """`path` if it is a Keras file, or the only one in that folder."""
     inside = [path / name for name in sorted(files.names_in(path))] if path.is_dir() else [path]
-    found = [file for file in inside if file.is_file() and h5py.is_hdf5(file)]
+    found = [x for x in inside if x.is_file() and (x.suffix == ".keras" or h5py.is_hdf5(x))]
     if len(found) > 1:
         names = ", ".join(file.name for file in found)
         raise UsageError(f"--checkpoint: {path} holds several; pick one of {names}")
@@ -43,71 +52,104 @@ def find(path: Path) -> Path | None:
 
 def read(path: Path) -> KerasFile:
     try:
-        with path.open("rb") as raw, h5py.File(raw) as file:
-            _check_self_contained(file, path)
-            group = file.get("model_weights", file)
-            if not (names := _listed(group, "layer_names")):
-                raise UsageError(f"--checkpoint: {path} is not a file of Keras 1 or 2")
-            weights = dict(pair for name in names for pair in _weights(group[name], name))
-            about = dict(group.attrs) | dict(file.attrs)
-        if "model_config" in about:
-            layers = list(_described(json.loads(_text(about["model_config"])), weights))
-        else:
-            stems = {name: re.sub(r"_\d+$|_", "", name.lower()) for name in weights}
-            layers = [KerasLayer(name, stems[name], {}, x, []) for name, x in weights.items()]
-        version, backend = about.get("keras_version", "1"), about.get("backend", "")
-        return KerasFile(layers, _text(version), _text(backend))
-    except (OSError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        if not h5py.is_hdf5(path):
+            return _read_archive(path)
+        with path.open("rb") as raw:
+            file = _read_hdf5(raw, path)
+        if path.name == _WEIGHTS and (config := path.with_name(_CONFIG)).is_file():  # Unzipped.
+            _check_size(config.stat().st_size, _MAX_CONFIG_BYTES, config)
+            described = json.loads(config.read_bytes())
+            return replace(file, config=described) if "class_name" in described else file
+        return file
+    except (OSError, EOFError, zipfile.BadZipFile, zlib.error, *MALFORMED) as error:
         raise UsageError(f"--checkpoint: {path} is damaged or incomplete") from error
 
 
-def _check_self_contained(file: h5py.File, path: Path) -> None:
-    """HDF5 can point into other files of this machine, and can unpack to any size."""
-    sizes = []
+def stem(name: str) -> str:
+    """`leaky_re_lu_2` gives `leakyrelu`, the class that Keras made this name from."""
+    return re.sub(r"_\d+$|_", "", name.lower())
 
-    def check(name: str, link: object) -> None:
+
+def _read_archive(path: Path) -> KerasFile:
+    with zipfile.ZipFile(path) as archive:
+
+        def unpacked(name: str, limit: int) -> bytes:
+            member = archive.getinfo(name)
+            _check_size(member.file_size, limit, path / name)
+            # The other methods unpack all that they are given, whatever size the archive states.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise UsageError(f"--checkpoint: {path / name} is not compressed as Keras does it")
+            with archive.open(member) as stream:
+                return stream.read(member.file_size)
+
+        config = json.loads(unpacked(_CONFIG, _MAX_CONFIG_BYTES))
+        return replace(_read_hdf5(io.BytesIO(unpacked(_WEIGHTS, MAX_BYTES)), path), config=config)
+
+
+def _read_hdf5(raw: IO[bytes], path: Path) -> KerasFile:
+    with h5py.File(raw) as file:
+        paths = _checked_paths(file, path)
+        group = file.get("model_weights", file)
+        if names := _listed(group, "layer_names"):
+            about = dict(group.attrs) | dict(file.attrs)
+            return KerasFile(
+                [layer for name in names for layer in _by_name(group[name], name)],
+                json.loads(_text(about.get("model_config", "null"))),
+                by_class=False,
+                is_keras_1=_text(about.get("keras_version", "1")).startswith("1"),
+                backend=_text(about.get("backend", "")),
+            )
+        if layers := list(_by_class(file, paths)):
+            return KerasFile(layers, None, by_class=True)
+    raise UsageError(f"--checkpoint: {path} is not a file of Keras")
+
+
+def _checked_paths(file: h5py.File, path: Path) -> list[str]:
+    """HDF5 can point into other files of this machine, and can unpack to any size."""
+    links: dict[str, object] = {}
+    file.visititems_links(lambda name, link: links.update({name: link}))
+    size = 0
+    for name, link in links.items():
         item = file[name] if isinstance(link, h5py.HardLink) else None
         if item is None or (isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)):
             raise UsageError(f"--checkpoint: {path} holds a link in place of {name}")
-        sizes.append(getattr(item, "nbytes", 0))
-
-    links: dict[str, object] = {}
-    file.visititems_links(lambda name, link: links.update({name: link}))
-    for name, link in links.items():
-        check(name, link)
-    if sum(sizes) > MAX_BYTES:
-        raise UsageError(f"--checkpoint: {path} is larger than the limit of 2 GiB")
+        size += getattr(item, "nbytes", 0)
+    _check_size(size, MAX_BYTES, path)
+    return list(links)
 
 
-def _weights(group: h5py.Group, layer: str) -> Iterator[tuple[str, list[np.ndarray]]]:
+def _check_size(size: int, limit: int, path: Path) -> None:
+    if size > limit:
+        raise UsageError(f"--checkpoint: {path} is larger than the limit of {limit >> 20} MiB")
+
+
+def _by_name(group: h5py.Group, layer: str) -> Iterator[SavedLayer]:
     """A layer that is itself a model yields each of its own layers."""
     by_layer: dict[str, list[np.ndarray]] = {}
     for name in _listed(group, "weight_names"):
-        inner = name.split("/")[-2] if "/" in name else re.sub(r"_[Wb](:0)?$", "", name)
+        parts = name.split("/")
+        inner = parts[-2] if parts[1:] else re.sub(r"_([Wb]|gamma|beta|running_.+)(:0)?$", "", name)
         by_layer.setdefault(inner, []).append(np.asarray(group[name]))
-    if len(by_layer) > 1 and all(arrays[0].ndim > 1 for arrays in by_layer.values()):
-        yield from by_layer.items()
-    else:
-        yield layer, [array for arrays in by_layer.values() for array in arrays]
+    for inner, weights in (by_layer or {layer: []}).items():
+        yield SavedLayer(inner if len(by_layer) > 1 else layer, f"{layer}/{inner}", weights)
 
 
-def _described(model: Any, weights: dict[str, list[np.ndarray]]) -> Iterator[KerasLayer]:
-    listed = model["config"] if isinstance(model["config"], list) else model["config"]["layers"]
-    previous: list[str] = []
-    for layer in listed:
-        config = layer["config"]
-        if isinstance(config, list) or "layers" in config:
-            yield from (inner := list(_described(layer, weights)))
-            previous = [inner[-1].name]
-            continue
-        name, nodes = config["name"], json.dumps(layer.get("inbound_nodes", []))
-        inputs = re.findall(r'\["([^"]+)", \d', nodes) or previous
-        yield KerasLayer(name, layer["class_name"].lower(), config, weights.get(name, []), inputs)
-        previous = [name]
+def _by_class(file: h5py.File, paths: list[str]) -> Iterator[SavedLayer]:
+    """A model's second dense layer has its weights in `layers/dense_1/vars`, under 0 and 1."""
+    for saved in sorted(paths, key=natural):
+        # Keras 2.13 had another name for the list of layers, and used Windows's separator there.
+        path = saved.replace("\\", "/").replace("_layer_checkpoint_dependencies", "layers")
+        *parents, last = path.split("/")
+        if last == "vars" and parents and not re.search("optimizer|metric|loss|seed_gen", path):
+            group = file[saved]
+            weights = [np.asarray(group[key]) for key in sorted(group, key=natural)]
+            name = _text(group.attrs.get("name", "/".join(parents)))
+            kind = stem(parents[-1]) if parents[-2:-1] == ["layers"] else ""
+            yield SavedLayer(name, "/".join(parents), weights, kind)
 
 
 def _listed(group: h5py.Group, key: str) -> list[str]:
-    return [_text(name) for name in group.attrs.get(key, [])]
+    return list(dict.fromkeys(_text(name) for name in group.attrs.get(key, [])))
 
 
 def _text(value: Any) -> str:
