@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from utils.cli import console
-from utils.system import machine
+from utils.system import cuda, machine
 
 _CHATTER = re.compile(
     r"^\s*$|^[IW]\d{4} |absl::InitializeLog|cuInit|cuda_status|Source Location Trace"
@@ -44,30 +44,45 @@ __all__ = ["device_name", "load_tensorflow", "tf", "v1", "without_chatter"]
 
 def load_tensorflow(onednn: bool) -> None:
     wanted = str(int(onednn))
-    if "tensorflow" in sys.modules:
-        if os.environ.get(_ONEDNN, "0") != wanted:
-            console.warn(
-                f"TensorFlow was imported without {_ONEDNN}={wanted}, so this run's speed and last "
-                "bits may differ from the command line's"
-            )
-        return
-    os.environ[_ONEDNN] = wanted
+    if "tensorflow" not in sys.modules:
+        _import_tensorflow(wanted)
+    elif os.environ.get(_ONEDNN, "0") != wanted:
+        console.warn(
+            f"TensorFlow was imported without {_ONEDNN}={wanted}, so this run's speed and last "
+            "bits may differ from the command line's"
+        )
+    if _gpus():  # Their kernels would otherwise vary from run to run.
+        tf.config.experimental.enable_op_determinism()
+
+
+def device_name(threads: int) -> str:
+    """Where a session's ops will run, after `load_tensorflow`. Warns if a GPU goes unused."""
+    if gpus := _gpus():
+        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
+        return f"GPU ({name}), with deterministic ops"
+    cpu = f"CPU, {console.count(threads, 'thread')}"
+    if not cuda.has_driver():
+        return cpu
+    if cuda.is_hidden():
+        return f"{cpu}, as CUDA_VISIBLE_DEVICES hides the GPU"
+    reason = cuda.load_error() if tf.test.is_built_with_cuda() else cuda.NO_SUPPORT
+    console.warn(f"there is an NVIDIA driver, but TensorFlow uses no GPU: {reason}")
+    return cpu
+
+
+def _import_tensorflow(onednn: str) -> None:
+    os.environ[_ONEDNN] = onednn
     machine.keep_freed_memory()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     # Lets each session size its own thread pool; otherwise the first decides for all.
     os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
     with without_chatter(), _without_keras():
-        if tf.config.list_physical_devices("GPU"):  # Its kernels would otherwise vary run to run.
-            tf.config.experimental.enable_op_determinism()
+        tf.config.list_physical_devices("GPU")  # The first search for devices is the noisy one.
     tf.get_logger().setLevel("ERROR")
 
 
-def device_name(threads: int) -> str:
-    """Where a session's ops will run."""
-    if gpus := tf.config.list_physical_devices("GPU"):
-        name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", gpus[0].name)
-        return f"GPU ({name}), with deterministic ops"
-    return f"CPU, {console.count(threads, 'thread')}"
+def _gpus() -> list[Any]:
+    return list(tf.config.list_physical_devices("GPU"))
 
 
 @contextlib.contextmanager
