@@ -107,7 +107,7 @@ def test_a_keras_2_model_that_joins_its_streams_with_tensorflows_ops(cli, tmp_pa
     def layer(name, kind, node, **config):
         return dict(name=name, class_name=kind, config=config, inbound_nodes=[node])
 
-    def op(name, function, x, **keywords):
+    def op(name, function, x, /, **keywords):
         return layer(name, "TFOpLambda", [x, 0, 0, keywords], function=function)
 
     listed = [

@@ -107,9 +107,11 @@ EXACT = {
     ),
     "mean dueling": lambda: dueling(centred),
     "split dueling": lambda: dueling(centred, [Dense(6, "relu")], [Dense(6, "relu")]),
-    "scaled dueling": lambda: dueling(lambda v, a: ops.relu(centred(2 * v + 1, a * np.float32([1, 3])) + 1)),
+    "scaled dueling": lambda: dueling(
+        lambda v, a: ops.relu(centred(2 * v + 1, a * np.float32([1, 3])) + 1)
+    ),
     "plain sum": lambda: dueling(lambda v, a: layers.Add()([v, a])),
-    "plain sum, split": lambda: dueling(lambda v, a: v + a, [Dense(6, "relu")], [Dense(6, "relu")]),
+    "plain sum, split": lambda: dueling(lambda v, a: v + a, [Dense(6, "elu")], [Dense(6, "elu")]),
     "deep streams": lambda: dueling(
         centred, [Dense(3, "elu"), Dense(4, "relu")], [Dense(5, "elu"), Dense(2, "relu")]
     ),
@@ -144,7 +146,7 @@ PICTURES = {  # The body, whether the frames come first, and what the trainer di
                          layers.BatchNormalization(), Conv2D(2, 3)), False, 1,
     ),
     "permuted": (lambda: q_of_map(layers.Permute((2, 3, 1)), Conv2D(3, 4, 3)), True, 255),
-    "flattened by filter": (lambda: q_of_map(Conv2D(3, 4, 3), layers.Permute((3, 1, 2))), False, 255),
+    "by filter": (lambda: q_of_map(Conv2D(3, 4, 3), layers.Permute((3, 1, 2))), False, 255),
     "channels first": (lambda: q_of_map(Conv2D(3, 4, 3, **FIRST), Flatten(**FIRST)), True, 255),
     "no convolution": (lambda: q_of_map(Rescaling(0.01), Flatten(), Dense(3, "tanh")), True, 1),
 }  # fmt: skip
@@ -171,6 +173,16 @@ def test_an_actor_and_a_critic_that_share_nothing(cli, tmp_path, actions):
     outputs = model(x := np.random.default_rng(1).normal(size=(9, 4)).astype("f"))
     np.testing.assert_allclose(policy.probabilities(x)[:, -actions:], outputs["a"], atol=1e-5)
     np.testing.assert_allclose(policy.value(x), outputs["b"][:, 0], atol=1e-5)
+
+
+def test_c51_needs_a_softmax_over_each_actions_atoms(cli, tmp_path):
+    path, flags = tmp_path / "model.keras", f"{CARTPOLE} --head=c51 --atoms=3 --v_min=-1 --v_max=1"
+    saved(path, then(Dense(5, "relu"), Dense(6, "softmax", **IT)))
+    assert "culprit" in refusal(cli, path, flags)
+    model = saved(path, then(Dense(5, "relu"), Dense(6), layers.Reshape((2, 3)), layers.Softmax()))
+    x = np.random.default_rng(1).normal(size=(9, 4)).astype("f")
+    q = qarcade.load_policy(imported(cli, path, flags)[0]).q_values(x)
+    np.testing.assert_allclose(q, np.array(model(x)) @ [-1, 0, 1], atol=1e-5)
 
 
 class Doubled(Dense):
@@ -201,7 +213,9 @@ REFUSED = {
     "softmax over the batch": lambda: then(Dense(5), Dense(2), layers.Softmax(0, **IT)),
     "layer norm": lambda: q_after(Dense(5), layers.LayerNormalization(**IT)),
     "inverted": lambda: q_after(layers.Normalization(invert=True, **IT), Dense(5)),
-    "dropout left on": lambda: q_after(Dense(5), lambda x: layers.Dropout(0.5, **IT)(x, training=True)),
+    "dropout left on": lambda: q_after(
+        Dense(5), lambda x: layers.Dropout(0.5, **IT)(x, training=True)
+    ),
     "half precision": lambda: q_after(Dense(5, dtype="mixed_float16", **IT)),
     "subclass": lambda: q_after(Doubled(5, **IT)),
     "lambda": lambda: q_after(Dense(5, "relu"), layers.Lambda(lambda x: x * 2, **IT)),
@@ -213,7 +227,9 @@ REFUSED = {
     "uneven streams": lambda: dueling(centred, [Dense(6, "relu", **IT)]),
     "unlike streams": lambda: dueling(centred, [Dense(6, "relu", **IT)], [Dense(6, "tanh")]),
     "unjoined streams": lambda: then(Dense(5), lambda x: [Dense(2)(x), Dense(1, **IT)(x)]),
-    "rectified critic": lambda: then(Dense(5), lambda x: [Dense(2, "softmax")(x), Dense(1, "relu", **IT)(x)]),
+    "rectified critic": lambda: then(
+        Dense(5), lambda x: [Dense(2, "softmax")(x), Dense(1, "relu", **IT)(x)]
+    ),
 }  # fmt: skip
 REFUSED_MAPS = {
     "dilation": lambda: q_of_map(Conv2D(3, 3, dilation_rate=2, padding="same", **IT)),
@@ -304,8 +320,9 @@ def test_weights_alone_are_refused_for_the_layers_that_they_show(cli, tmp_path, 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
-    [("cut", "damaged"), ("no weights", "damaged"), ("cycle", "damaged"), ("huge input", "tensor of"),
-     ("long config", "limit of 16 MiB"), ("large weights", "limit of"), ("bzip2", "compressed")],
+    [("cut", "damaged"), ("no weights", "damaged"), ("cycle", "damaged"),
+     ("huge input", "tensor of"), ("long config", "limit of 16 MiB"),
+     ("large weights", "limit of"), ("bzip2", "compressed")],
 )  # fmt: skip
 def test_a_bad_archive_is_refused(cli, tmp_path, monkeypatch, fault, cause):
     saved(path := tmp_path / "model.keras", q_after(Dense(5, name="hidden")))

@@ -215,6 +215,10 @@ def _activation(call: Call, x: Tensor) -> Tensor:
     return Output(total, name, call.name)
 
 
+def _identity(call: Call, x: Tensor) -> Tensor:
+    return x
+
+
 def _flatten(call: Call, x: Tensor) -> Tensor:
     first = 1 if _is_channels_first(call) else -1
     return linear(x).moved(lambda batch: np.moveaxis(batch, first, -1).reshape(len(batch), -1))
@@ -348,5 +352,5 @@ _RULES: dict[str, Callable[..., Tensor]] = {
     "Normalization": _normalization, "BatchNormalization": _batch_norm, "Add": _add,
     "Subtract": _subtract, "Multiply": _multiply, "Divide": _divide, "Mean": _mean,
     **dict.fromkeys(("Activation", "ReLU", "ELU", "Tanh", "Softmax", "Sigmoid"), _activation),
-    **dict.fromkeys(IDENTITIES, lambda call, x: x),
+    **dict.fromkeys(IDENTITIES, _identity),
 }  # fmt: skip

@@ -100,13 +100,11 @@ def for_scaled_pixels(found: Structure, scale: float) -> tuple[Structure, float]
     """A model that scales its input takes raw pixels. Its factor moves from the first kernels to
     --pixel_divisor, which is returned, so that training goes on with kernels of the usual size."""
     divisor = float(f"{np.clip(1 / (scale or 1), 1e-3, 1e6):.6g}")
-    first = found.convs[:1] or [
-        found.hidden[0],
-        found.value_hidden if not found.hidden[1:] else None,
-    ]
+    first, *later = *found.convs, *found.hidden
+    readers = first, None if later else found.value_hidden
 
     def scaled(x: Weights) -> Weights:
-        return replace(x, kernel=x.kernel * divisor) if x in first else x
+        return replace(x, kernel=x.kernel * divisor) if x in readers else x
 
     convs, hidden = ([scaled(x) for x in layers] for layers in (found.convs, found.hidden))
     value_hidden = found.value_hidden and scaled(found.value_hidden)
