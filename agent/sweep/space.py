@@ -29,6 +29,8 @@ def parse_space(text: str) -> Space:
                 rules.check_names({name: choice})
             space[name] = optuna.distributions.CategoricalDistribution(choices)
             continue
+        if "..." in listed:  # 0...5 could end at 5 or at .5.
+            raise UsageError(f"--search={name}: write a range with two points, as in 0..0.5")
         low, high = (parse_value(name, match[end]) for end in ("low", "high"))
         if (scale := (match["scale"] or "").strip().lower()) not in ("", "log"):
             raise UsageError(f"--search={name}: a range may end in :log, not :{scale[:20]}")
