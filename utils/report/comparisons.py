@@ -23,9 +23,9 @@ class Aggregate:
     games: list[str]
     scores: list[list[float]]  # Human-normalised: for each game, each seed's.
     iqm: float
-    interval: tuple[float, float] | None
+    interval: statistics.Interval | None
     median: float
-    median_interval: tuple[float, float] | None
+    median_interval: statistics.Interval | None
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Improvement:
     step: int
     games: int
     probability: float
-    interval: tuple[float, float] | None
+    interval: statistics.Interval
+    p_value: float | None  # None if the seeds are too few.
 
 
 def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
@@ -57,9 +58,9 @@ def aggregates(runs: Sequence[Run]) -> list[Aggregate]:
         # A game counts once: its first group has every seed, and later ones hold copies.
         by_game = group_by(same, lambda group: group[0].recipe.rom)
         scores = [[normalized(run) or 0.0 for run in found[0]] for found in by_game.values()]
-        first, iqm = same[0][0], float(statistics.interquartile_mean(*scores))
+        first, iqm = same[0][0], statistics.interquartile_mean(scores)
         about = label(first), first.final.step, first.final.protocol, sorted(by_game)
-        median = float(statistics.median_of_games(*scores)), statistics.median_interval(scores)
+        median = statistics.median_of_games(scores), statistics.median_interval(scores)
         results.append(Aggregate(*about, scores, iqm, statistics.iqm_interval(scores), *median))
     return sorted(results, key=lambda a: (a.games, a.protocol, a.step, -a.iqm))
 
@@ -85,11 +86,11 @@ def improvements(runs: Sequence[Run]) -> list[Improvement]:
         ):
             continue
         xs, ys = ([entrants[key][task] for task in tasks] for key in (one, other))
-        if statistics.probability_of_improvement(*xs, *ys) < 0.5:
+        if statistics.probability_of_improvement(xs, ys) < 0.5:
             one, other, xs, ys = other, one, ys, xs
-        chance = float(statistics.probability_of_improvement(*xs, *ys))
-        interval = statistics.improvement_interval(xs, ys)
-        results.append(Improvement(one[0], other[0], one[1], len(tasks), chance, interval))
+        chance = statistics.probability_of_improvement(xs, ys)
+        evidence = statistics.improvement_interval(xs, ys), statistics.p_value(xs, ys)
+        results.append(Improvement(one[0], other[0], one[1], len(tasks), chance, *evidence))
     return sorted(results, key=lambda result: (result.step, -result.probability))
 
 

@@ -16,7 +16,7 @@ import jinja2
 from settings import show
 from utils.logs.csv_log import to_spreadsheet
 from utils.logs.game_records import RECENT_GAMES
-from utils.report import comparisons, groups, plots, published, tables
+from utils.report import comparisons, groups, plots, published, statistics, tables
 from utils.report.runs import Note, Run
 from utils.system import files
 
@@ -40,7 +40,7 @@ def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None
             "figures": list(map(_inline, figures.values())),
             "published": bool(theirs),
             "unlike_published": unlike,
-            "scores": list(map(tables.for_the_page, tables.score_rows(same_env))),
+            "scores": list(map(tables.scores_for_the_page, tables.score_rows(same_env))),
             "videos": [(run, link) for run in same_env if (link := _place_video(run, folder))],
         })  # fmt: skip
 
@@ -61,7 +61,9 @@ def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None
         sections=sections,
         sheets={name: rows for name, rows in sheets.items() if rows},
         across={name: _inline(png) for name, png in across.items()},
+        aggregates=tables.aggregates_for_the_page(aggregates),
         final_games=RECENT_GAMES,
+        min_seeds=statistics.MIN_SCORES,
         credit=published.CREDIT,
     )
     if page.exists():  # An earlier report's comparisons would pass for this one's.
@@ -113,6 +115,8 @@ def _template() -> jinja2.Template:
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, tuple):
+        return " to ".join(map(_cell, value))
     if isinstance(value, float):
         return f"{value:,.2f}" if abs(value) >= 1 else f"{value:.3g}"
     if type(value) is int:

@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
@@ -19,7 +20,7 @@ from utils.cli import console
 from utils.logs.game_records import RECENT_GAMES
 from utils.report.comparisons import Aggregate
 from utils.report.runs import Run
-from utils.report.statistics import performance_profile
+from utils.report.statistics import MIN_SCORES, mean_interval, performance_profile
 
 _POINTS, _WIDTH = 200, 5.4
 _COLOURS = matplotlib.color_sequences["tab10"]
@@ -29,11 +30,12 @@ MAX_CURVES = len(_COLOURS) * len(_DASHES)
 
 @dataclass(frozen=True)
 class Curve:
-    """The mean and range over seeds of the running average score."""
+    """The running average score of each seed, and their mean. NaN stands where there is none."""
 
     x: np.ndarray
+    by_seed: np.ndarray
     mean: np.ndarray
-    low: np.ndarray
+    low: np.ndarray  # The mean's 95% interval at each x.
     high: np.ndarray
     seeds: np.ndarray  # How many runs reach each x.
 
@@ -53,8 +55,8 @@ def curve(runs: Sequence[Run], by_time: bool) -> Curve:
     ])  # fmt: skip
     seeds = np.isfinite(values).sum(axis=0)
     values = values[:, seeds > 0]
-    low, high = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-    return Curve(grid[seeds > 0], np.nanmean(values, axis=0), low, high, seeds[seeds > 0])
+    low, high = np.transpose([mean_interval(x[np.isfinite(x)]) or (np.nan,) * 2 for x in values.T])
+    return Curve(grid[seeds > 0], values, np.nanmean(values, axis=0), low, high, seeds[seeds > 0])
 
 
 def _points(run: Run, by_time: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -125,13 +127,18 @@ def _wrapped(label: str) -> str:
 
 
 def draw_curve(axes: Axes, line: Curve, style: dict[str, Any]) -> None:
-    """The line breaks where a seed joins or leaves, as the mean's jump there is not learning."""
+    """The line breaks where a seed joins or leaves, as the mean's jump there is not learning.
+
+    Seeds too few for an interval are drawn one by one: a band of their range would pass for one."""
+    if (few := (line.seeds > 1) & (line.seeds < MIN_SCORES)).any():
+        seeds = [np.column_stack([line.x, np.where(few, y, np.nan)]) for y in line.by_seed]
+        axes.add_collection(LineCollection(seeds, linewidth=0.6, alpha=0.35, **style))
     for part in np.split(np.arange(len(line.x)), np.flatnonzero(np.diff(line.seeds)) + 1):
         x, width = line.x[part], 1.5 if line.seeds[part[0]] == line.seeds.max() else 0.6
         marker = "o" if x[0] == x[-1] else ""
         axes.plot(x, line.mean[part], linewidth=width, marker=marker, ms=3 * width, **style)
-        low, high = line.low[part], line.high[part]
-        axes.fill_between(x, low, high, color=style["color"], alpha=0.18, linewidth=0)
+    if np.isfinite(line.low).any():
+        axes.fill_between(line.x, line.low, line.high, color=style["color"], alpha=0.18, lw=0)
 
 
 def _style(index: int) -> dict[str, Any]:
@@ -143,13 +150,13 @@ def iqm_intervals(aggregates: Sequence[Aggregate]) -> bytes:
     axes = figure.subplots()
     labels = []
     for row, item in enumerate(aggregates):
-        axes.plot(item.iqm, row, "o", color=_COLOURS[0])
+        axes.plot(item.iqm, row, "o", color=_COLOURS[0], mfc="auto" if item.interval else "none")
         if item.interval:
-            axes.plot(item.interval, [row, row], color=_COLOURS[0], linewidth=8, alpha=0.35)
+            axes.hlines(row, *item.interval, color=_COLOURS[0], linewidth=8, alpha=0.35)
         label = textwrap.shorten(item.label, 30, placeholder=" ...")
         labels.append(f"{row + 1}. {_literal(label)}\nstep {item.step:,}, games: {len(item.games)}")
     axes.set_yticks(range(len(labels)), labels, fontsize=9)
-    axes.set(xlabel="interquartile mean", ylim=(len(labels) - 0.5, -0.5))
+    axes.set(xlabel="interquartile mean (hollow: no interval)", ylim=(len(labels) - 0.5, -0.5))
     axes.locator_params("x", nbins=4)
     axes.grid(alpha=0.3, axis="x")
     return _png(figure)

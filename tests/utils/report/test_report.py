@@ -2,7 +2,6 @@ import shutil
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
@@ -11,6 +10,7 @@ from agent.runs.recipes import explain
 from tests.helpers import PONG, ROOT, read_csv, read_json, resolve
 from utils.report import plots
 from utils.report.runs import read_runs
+from utils.report.statistics import mean_interval
 from utils.run_folder import run_record
 from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_record import RunRecord
@@ -53,8 +53,23 @@ def test_only_runs_that_differ_in_nothing_but_their_seed_are_pooled(cli):
     ]
     means = {row["mean"]: row["seeds"] for row in rows}
     assert means == {"3": "0 1 2", "10": "0", "11": "3", "12": "4", "1": "0"}
-    (pooled,) = [row for row in rows if row["low"]]
-    assert float(pooled["high"]) == pytest.approx(3 + 4.302653 * np.sqrt(7 / 3))
+    assert [(row["min"], row["max"]) for row in rows if row["mean"] == "3"] == [("1", "6")]
+
+
+@pytest.mark.parametrize(
+    ("seeds", "said"),
+    [(3, ["needs 10 seeds", "too few seeds: needs 4 of each"]), (4, ["needs 10 seeds", ">better<"]),
+     (10, [">0.534 to 8.47<", ">better<"])],
+)  # fmt: skip
+def test_the_page_claims_only_what_the_seeds_allow_and_says_how_many_it_needs(cli, seeds, said):
+    for seed in range(seeds):
+        fake_run(cli.data_dir, f"plain{seed}", seed, seed=seed)
+        fake_run(cli.data_dir, f"double{seed}", 10 + seed, seed=seed, double=True)
+    page = page_of(cli)
+    assert all(text in page for text in said) and ("needs 10" in page) == (seeds < 10)
+    for name in ("scores", "curves", "iqm"):
+        rows = read_csv(cli.data_dir / f"report/{name}.csv")
+        assert {bool(row["low"]) for row in rows} == {seeds == 10}
 
 
 def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cli):
@@ -94,16 +109,28 @@ def test_the_interquartile_mean_across_games_on_paper(cli):
     cli.ok("--mode=report")
     (row,) = read_csv(cli.data_dir / "report/iqm.csv")
     assert (row["games"], row["runs"]) == ("breakout pong", "4")
-    assert [float(row[name]) for name in ("low", "iqm", "high")] == pytest.approx([0.5, 0.7, 4.7])
+    assert float(row["iqm"]) == pytest.approx(0.7)
+    assert "needs 5 seeds" in (cli.data_dir / "report/index.html").read_text()
     assert len(list((cli.data_dir / "report").glob("*.png"))) == 8
 
 
-def test_a_band_spans_the_seeds_and_no_run_is_extended(tmp_path):
+def test_a_curve_is_the_mean_of_its_seeds_and_no_run_is_extended(tmp_path):
     fake_run(tmp_path, "a", 3, step=200)
     fake_run(tmp_path, "b", 9, seed=1)
     curve = plots.curve(read_runs(tmp_path, explain)[0], by_time=False)
-    assert (curve.x[0], curve.low[0], curve.mean[0], curve.high[0]) == (100, 1, 2, 3)
+    assert (curve.x[0], *curve.by_seed[:, 0], curve.mean[0]) == (100, 1, 3, 2)
     assert (curve.x[-1], curve.mean[-1], curve.seeds[-1]) == (300, 6, 1)
+
+
+def test_a_band_is_the_interval_of_the_mean_and_fewer_seeds_are_drawn_one_by_one(tmp_path):
+    for seed in range(10):
+        fake_run(tmp_path, str(seed), 3 * seed, seed=seed, step=300 if seed else 200)
+    curve, axes = plots.curve(read_runs(tmp_path, explain)[0], by_time=False), Figure().subplots()
+    assert (curve.low[0], curve.high[0]) == pytest.approx(mean_interval(range(10)))
+    plots.draw_curve(axes, curve, {"color": "red"})
+    seeds, band = axes.collections
+    assert band.get_paths()[0].vertices[:, 0].max() <= 200
+    assert sum(len(line) > 0 and line[0, 0] > 200 for line in seeds.get_segments()) == 9
 
 
 def test_a_curve_breaks_and_thins_where_a_faster_seed_has_finished(tmp_path):
@@ -242,7 +269,8 @@ def test_the_probability_of_improvement_on_paper(cli):
     cli.ok("--mode=report")
     (row,) = read_csv(cli.data_dir / "report/improvement.csv")
     assert (row["agent"], row["beats"], row["envs"]) == ("DQN double (tiny)", "DQN (tiny)", "2")
-    assert [float(row[x]) for x in ("low", "probability", "high")] == [0.5, (2.5 / 4 + 1) / 2, 1]
+    assert float(row["low"]) < 0.5 < float(row["probability"]) == (2.5 / 4 + 1) / 2
+    assert row["verdict"] == "too few seeds: needs 3 of each"
 
 
 def test_agents_that_differ_only_in_what_an_env_settles_are_named_and_compared(cli):

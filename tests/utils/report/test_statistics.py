@@ -1,8 +1,10 @@
 import csv
+import itertools
 import json
 
 import numpy as np
 import pytest
+import scipy
 
 from benchmarks.published_scores import derive
 from tests.helpers import ROOT
@@ -13,37 +15,68 @@ from utils.report.statistics import (
     mean_interval,
     median_interval,
     median_of_games,
+    p_value,
     performance_profile,
+    probability_of_improvement,
+    seeds_to_compare,
 )
 
 REFERENCE = ROOT.parent / "shared/data/atari57_random_human.csv"
 
 
 def test_the_interval_of_a_mean_on_paper():
-    # Standard error sqrt(2.5 / 5); t(4 degrees, 97.5%) = 2.7764.
-    assert mean_interval([1, 2, 3, 4, 5]) == pytest.approx((1.03676, 4.96324), abs=1e-4)
-    assert mean_interval([7, 7]) == (7, 7) and mean_interval([7]) is None
+    # The mean and its standard error are 1, and t(9 degrees, 97.5%) is 2.2622.
+    expected = (1 - 2.2622 - 0.4 * 1, 1 + 2.2622 + 0.4 * 9)
+    assert mean_interval([0] * 9 + [10]) == pytest.approx(expected, abs=1e-4)
+    assert mean_interval(range(9)) is None and mean_interval([0.1] * 30) is None
 
 
 def test_the_median_is_over_the_games_means():
-    assert median_of_games([0, 10], [1, 1], [100, 2]) == 5
-    # The middle game's mean is 0, 5 or 10, and at 0 the second game takes its place.
-    assert median_interval([[0, 10], [1, 1], [100, 200]]) == (1, 10)
+    assert median_of_games([[0, 10], [1, 1], [100, 2]]) == 5
+    games = [np.arange(10) + offset for offset in (0, 100, 200)]
+    assert median_interval(games) == mean_interval(games[1])
+    assert median_interval([games[0], [100] * 10, games[2]])[0] < 10, "equal scores bound nothing"
 
 
 def test_the_interquartile_mean_drops_a_quarter_at_each_end():
-    assert interquartile_mean([1, 900, 3], [4, -50, 2, 7, 100]) == (2 + 3 + 4 + 7) / 4
-    assert interquartile_mean([5]) == 5
+    assert interquartile_mean([[1, 900, 3], [4, -50, 2, 7, 100]]) == (2 + 3 + 4 + 7) / 4
+    assert interquartile_mean([[5]]) == 5
 
 
-def test_the_interval_equals_a_naive_bootstrap_within_each_game():
-    rng = np.random.default_rng(1)
-    by_game = [rng.normal(mean, 0.3, seeds) for mean, seeds in ((0, 5), (1, 8), (1.5, 3), (9, 4))]
-    draws = np.sort(np.hstack([rng.choice(x, (20_000, len(x))) for x in by_game]))
-    naive = np.percentile(draws[:, 5:15].mean(axis=1), [2.5, 97.5])
-    assert iqm_interval(by_game) == pytest.approx(naive, abs=0.015)
-    assert iqm_interval([[0, 0], [4, 4]]) == (2, 2), "games are never mixed"
-    assert iqm_interval([[0, 1], [4]]) is None
+def test_the_interval_of_the_interquartile_mean_on_paper():
+    # The number of runs above a middle score has a standard error of 3.7 to 5.03. Times 1.98,
+    # rounded up and plus 1, that is 9 to 11 ranks.
+    low, high = iqm_interval([range(100)])
+    assert 9 < 49.5 - low == high - 49.5 < 11
+    # Between two games that do not overlap it is 0, so one rank of the ten crosses the gap.
+    assert iqm_interval([[0] * 10, [100] * 10]) == (40, 60)
+    assert iqm_interval([range(20), [4]]) is None
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ([5, 6, 7, 8], [1, 2, 3, 4]),
+        ([3, 9, 8, 7, 6, 11], [1, 2, 4, 10]),
+        ([0, 1, 1, 1, 1], [0] * 6),
+    ],
+)
+def test_on_one_game_the_p_value_is_that_of_the_exact_mann_whitney_test(ours, theirs):
+    u = scipy.stats.mannwhitneyu(ours, theirs).statistic
+    assert probability_of_improvement([ours], [theirs]) == pytest.approx(
+        u / len(ours) / len(theirs)
+    )
+    pool, size = ours + theirs, len(ours)
+    ranks = scipy.stats.rankdata(pool) - (len(pool) + 1) / 2
+    sums = np.array([abs(sum(some)) for some in itertools.combinations(ranks, size)])
+    assert p_value([ours], [theirs]) == pytest.approx(np.mean(sums >= sums[0]), rel=0.1)
+
+
+@pytest.mark.parametrize(("games", "seeds"), [(1, 4), (2, 3), (3, 2), (5, 2), (6, 1)])
+def test_the_seeds_said_to_be_needed_are_just_enough_for_a_clean_sweep(games, seeds):
+    ours, theirs = np.arange(2 * games * seeds).reshape(2, games, seeds)
+    assert seeds_to_compare(games) == seeds and p_value(ours, theirs) < 0.05
+    assert p_value(ours[:, 1:], theirs[:, 1:]) is None
 
 
 @pytest.mark.skipif(not REFERENCE.exists(), reason="the reference table is not at hand")
