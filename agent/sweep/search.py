@@ -4,8 +4,8 @@ import contextlib
 import hashlib
 import json
 import sqlite3
-import statistics
 from collections.abc import Iterator
+from statistics import fmean
 from typing import Any
 
 import optuna
@@ -21,12 +21,13 @@ from agent.sweep.space import as_flags, parse_space
 from settings import SPECS, Budget, Evaluation, RunError, UsageError, show
 from utils.cli import console
 from utils.cli.flagfile import flagfile_line
+from utils.report import statistics
 from utils.run_folder.layout import RunFolder, user_path
 from utils.system import files
 from utils.utility import Utility
 
 _LOOKS = 5  # Evaluations in a trial, unless --eval_freq is given.
-_RANDOM_TRIALS, _TRIALS_BEFORE_STOPPING = 6, 3
+_MAX_RANDOM_TRIALS, _TRIALS_BEFORE_STOPPING = 6, 3
 
 
 class Search:
@@ -50,6 +51,7 @@ class Search:
         self.defaults = make_trial(self._command, {"seed": self._seed})
         name = f"{naming.variant_path(settings).parts[0]}-{digest}"
         self.folder = user_path(command.options.data_dir) / "searches" / name
+        self._random_trials = min(_MAX_RANDOM_TRIALS, max(2, command.options.trials // 2))
         self.trials: list[TrialProgress] = []
         self._open: dict[optuna.Trial, TrialProgress] = {}
         self._looked_at: dict[int, int] = {}
@@ -71,7 +73,9 @@ class Search:
                 load_if_exists=True,
             )  # fmt: skip
             study.sampler = optuna.samplers.TPESampler(
-                n_startup_trials=_RANDOM_TRIALS, seed=(self._seed + len(study.trials)) % 2**32
+                n_startup_trials=self._random_trials,
+                constant_liar=True,  # Keeps a new trial away from those that are still running.
+                seed=(self._seed + len(study.trials)) % 2**32,
             )
             for earlier in study.get_trials(states=[TrialState.RUNNING]):
                 trial_id = storage.get_trial_id_from_study_id_trial_number(
@@ -90,7 +94,7 @@ class Search:
         for trial, progress in list(self._open.items()):
             self._follow(trial, progress)
         room = max(1, cpus // self.defaults.cpus)
-        while len(self._open) < room and self._asked < self._options.trials:
+        while len(self._open) < room and self._asked < self._options.trials and self._may_ask():
             self._asked += 1
             self._start(self._study.ask(self._space))
         if not self._open and not self.confirming and (winner := self.winner) is not None:
@@ -99,6 +103,15 @@ class Search:
                 made = [make_trial(self._command, flags | {"seed": seed}) for seed in seeds]
                 self.confirming[name] = [TrialProgress(trial) for trial in made]
                 self.trials += self.confirming[name]
+
+    def _may_ask(self) -> bool:
+        """TPE draws at random until its first trials have ended, and learns only from results.
+
+        So the rest wait for those, and then no more trials run at once than there are results."""
+        results = len(self._study.get_trials(False, [TrialState.COMPLETE, TrialState.PRUNED]))
+        if results < self._random_trials:
+            return results + len(self._open) < self._random_trials
+        return len(self._open) < results
 
     @property
     def winner(self) -> dict[str, Any] | None:
@@ -114,12 +127,14 @@ class Search:
         best = " ".join(f"--{name}={show(value)}" for name, value in winner.items())
         lines = [f"Best of {self._asked} trials ({stopped} stopped early): {best}"]
         lines.append(f"It scored {self._study.best_value:.4g} on the seed that chose it.")
+        fresh = []
         for name, trials in self.confirming.items():
             if scores := [t.score for t in trials if t.state == "done" and t.score is not None]:
                 listed = ", ".join(f"{score:.4g}" for score in scores)
-                lines.append(
-                    f"{name} on fresh seeds: mean {statistics.fmean(scores):.4g} ({listed})"
-                )
+                lines.append(f"{name} on fresh seeds: mean {fmean(scores):.4g} ({listed})")
+                fresh.append(scores)
+        if len(fresh) == 2:
+            lines.append(verdict(*fresh))
         if any(t.cut_short for t in self.trials):
             lines.append("Some of these games were cut short, so the scores are not the game's.")
         flags = {name: x for name, x in (self._given | winner).items() if name != "seed"}
@@ -143,6 +158,8 @@ class Search:
         if (progress := next(same, None)) is None:
             self.trials.append(progress := TrialProgress(made, known_to_fit=False))
         self._open[trial] = progress
+        if progress.state != "waiting":  # If that run is over, the sweep has nothing to wait for.
+            self._follow(trial, progress)
 
     def _follow(self, trial: optuna.Trial, progress: TrialProgress) -> None:
         ends = {"done": TrialState.COMPLETE, "stopped": TrialState.PRUNED}
@@ -165,3 +182,17 @@ class Search:
             trial.set_user_attr("looks", look + 1)
         if len(rows) > max(known, 1) and rows[-1]["step"] < plan.record.settings.steps:
             progress.hopeless |= progress.state != "done" and trial.should_prune()
+
+
+def verdict(winner: list[float], defaults: list[float]) -> str:
+    """Whether the scores on fresh seeds tell the two apart."""
+    if (p := statistics.p_value([winner], [defaults])) is None:
+        needed = statistics.seeds_to_compare(games=1)
+        return f"These seeds are too few to tell them apart; that takes --fresh_seeds={needed}."
+    if p >= statistics.ERROR_RATE:
+        found = "These seeds show no clear difference"
+    elif statistics.probability_of_improvement([winner], [defaults]) > 0.5:
+        found = "The winner beats the defaults"
+    else:
+        found = "The defaults beat the winner"
+    return f"{found} (rank test, p = {p:.2g})."

@@ -3,12 +3,13 @@
 import signal
 import time
 
+import optuna
 import psutil
 import pytest
 
 import main
 from agent.runs.command import Command
-from agent.sweep.search import Search
+from agent.sweep.search import Search, verdict
 from agent.sweep.space import as_flags, parse_space
 from settings import UsageError
 from tests.helpers import CARTPOLE, finish, read_json, start, wait_for_step, words
@@ -24,7 +25,9 @@ SEARCH = "--mode=sweep --search=discount=0.1..0.9"
      ("discount=0..2", "not between"), ("discount=0..1:exp", "not :exp"),
      ("lr=1..2", "learning_rate"), ("steps=1..9", "how an agent learns"),
      ("batch_size=1.5..9", "whole number"), ("head=", "no values"),
-     ("algorithm=dqn,pp0", "not one of")],
+     ("algorithm=dqn,pp0", "not one of"), ("discount=0...5", "two points"),
+     ("replay_size=10.000..90.000", "ambiguous"), ("learning_rate=1m..9m", "write 0.001"),
+     ("learning_starts=1,000,5,000", "comma")],
 )  # fmt: skip
 def test_a_bad_range_is_refused(line, cause):
     with pytest.raises(UsageError, match=cause):
@@ -90,9 +93,75 @@ def test_trials_that_failed_are_made_up_for_by_the_next_invocation(cli):
             search.advance(cpus=2)
 
 
+def finish_in_turn(search, cpus):
+    """Ends the oldest trial until none runs, as the sweep does. Returns the most run at once."""
+    most = 0
+    search.advance(cpus)
+    while running := [t for t in search.trials if t.state == "waiting"]:
+        most = max(most, len(running))
+        running[0].state = "done"
+        running[0].score = -abs(running[0].trial.plan.record.settings.discount - 0.3)
+        search.advance(cpus)
+    return most
+
+
+@pytest.mark.parametrize(
+    ("trials", "cpus", "random", "at_once"),
+    [
+        (12, 1, 6, 1),
+        (12, 4, 6, 4),
+        (12, 8, 6, 6),
+        (12, 1000, 6, 6),
+        (4, 8, 2, 2),
+        (30, 1000, 6, 15),
+    ],
+)
+def test_a_search_is_guided_on_any_number_of_cpus(cli, monkeypatch, trials, cpus, random, at_once):
+    drawn_at_random, sample = set(), optuna.samplers.RandomSampler.sample_independent
+
+    def watched(self, study, trial, *args):
+        drawn_at_random.add(trial.number)
+        return sample(self, study, trial, *args)
+
+    monkeypatch.setattr(optuna.samplers.RandomSampler, "sample_independent", watched)
+    with (search := search_of(cli, f"{SEARCH} --trials={trials} --fresh_seeds=0")).opened():
+        assert finish_in_turn(search, cpus) == at_once
+        search.conclude()
+    assert drawn_at_random == set(range(random))
+    assert f"Best of {trials} trials" in (search.folder / "best.flags").read_text()
+
+
+def test_guided_trials_gather_near_the_best_setting_on_many_cpus(cli):
+    with (search := search_of(cli, f"{SEARCH} --trials=30 --fresh_seeds=0")).opened():
+        finish_in_turn(search, cpus=64)
+    distances = [-progress.score for progress in search.trials[6:]]
+    assert sum(distances) / len(distances) < 0.17, "uniform draws are 0.25 away on average"
+
+
+def test_a_search_does_not_end_early_on_a_draw_whose_run_is_over(cli):
+    flags = "--search=double=true,false --trials=9 --fresh_seeds=1"
+    with (search := search_of(cli, flags)).opened():
+        finish_in_turn(search, cpus=1)
+        search.conclude()
+    written = (search.folder / "best.flags").read_text()
+    assert "Best of 9 trials" in written and "that takes --fresh_seeds=4" in written
+
+
+@pytest.mark.parametrize(
+    ("winner", "defaults", "said"),
+    [([7, 8, 9], [1, 2, 3], "too few"), ([6, 7, 8, 9], [1, 2, 3, 4], "The winner beats"),
+     ([1, 2, 3, 4], [6, 7, 8, 9], "The defaults beat"), ([3, 7, 8, 9], [1, 2, 2, 4], "no clear"),
+     ([500] * 5, [500] * 5, "no clear")],
+)  # fmt: skip
+def test_the_winner_is_said_to_beat_the_defaults_only_by_the_rank_test(winner, defaults, said):
+    assert said in verdict(winner, defaults)
+
+
 def test_like_draws_share_a_run_and_a_setting_with_no_effect_is_named(cli, capfd):
-    with (search := search_of(cli, "--search=per_alpha=0.1,0.9 --trials=5")).opened():
-        search.advance(cpus=5)
+    with (
+        search := search_of(cli, "--search=per_alpha=0.1,0.9 --trials=9 --fresh_seeds=0")
+    ).opened():
+        finish_in_turn(search, cpus=5)
     assert len(search.trials) == 2
     assert capfd.readouterr().err.count("makes no use of --per_alpha") == 1
 
