@@ -11,6 +11,7 @@ from agent.envs.actions import Actions
 from agent.envs.base import CannotRestore, EnvSettings, EnvSpec, Step
 from agent.envs.ids import RANDOM_SKIP, EnvId
 from agent.envs.preprocessing import Preprocessor
+from agent.envs.tables import Tables
 from agent.states import Layout, Part
 from settings import UsageError
 
@@ -105,12 +106,12 @@ class AtariEnv:
         terminated = ale.game_over(with_truncation=False)
         truncated = ale.game_truncated() and not terminated
         self._life_begins = ale.lives() < lives
-        return Step(self._frame(pool), reward, terminated, truncated, self._life_begins)
+        return Step(self._frame(pool), reward, reward, terminated, truncated, self._life_begins)
 
     def screen(self) -> np.ndarray:
         return np.asarray(self.ale.getScreenRGB())
 
-    def get_state(self) -> dict[str, Any]:
+    def get_state(self, tables: Tables | None = None) -> dict[str, Any]:
         return {
             "ale_version": ale_py.__version__,
             "before_reset": np.frombuffer(self._before_reset.serialize(), np.uint8),
@@ -120,7 +121,7 @@ class AtariEnv:
             "life_begins": self._life_begins,
         }
 
-    def set_state(self, state: dict[str, Any]) -> None:
+    def set_state(self, state: dict[str, Any], tables: Tables | None = None) -> None:
         if state["ale_version"] != ale_py.__version__:
             raise CannotRestore(f"they were saved by ale-py {state['ale_version']}")
         self._before_reset = ALEState(state["before_reset"].tobytes())

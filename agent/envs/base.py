@@ -11,6 +11,7 @@ from settings import Frames, Game, RunError, Settings
 if TYPE_CHECKING:
     from agent.envs.actions import Actions
     from agent.envs.observations import Observer
+    from agent.envs.tables import Tables
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class EnvSpec:
     observer: "Observer | None" = field(default=None, compare=False)
     actions: "Actions | None" = field(default=None, compare=False)
     made_with: dict[str, str] = field(default_factory=dict, compare=False)
+    # The user's, however they were applied. With any, the shaped return can differ from the score.
+    wrappers: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def is_image(self) -> bool:
@@ -53,15 +56,21 @@ class EnvSpec:
 
 class Step(NamedTuple):
     frame: np.ndarray
-    reward: float  # The game's own, unclipped.
+    reward: float  # As the user's wrappers have shaped it, unclipped.
+    own_reward: float  # Before those wrappers. A score is the sum of these.
     terminated: bool
     truncated: bool
     life_lost: bool = False
     info: Any = np.nan  # At a game's end, the values of --info_keys; NaN for those it lacks.
+    ended_by_wrapper: bool = False  # The env itself would have gone on.
 
 
 class CannotRestore(Exception):
     """A game cannot be put back mid-play; the message says why."""
+
+
+class EnvChanged(CannotRestore):
+    """The env's code or starting state has been edited since the save."""
 
 
 class EnvFault(RunError):
@@ -86,9 +95,10 @@ class Env(Protocol):
     def screen(self) -> np.ndarray | None:
         """The RGB picture that a person would see, if there is one."""
 
-    def get_state(self) -> dict[str, Any]: ...
+    def get_state(self, tables: "Tables | None" = None) -> dict[str, Any]:
+        """With `tables`, large values go there, and the state holds only their digests."""
 
-    def set_state(self, state: dict[str, Any]) -> None: ...
+    def set_state(self, state: dict[str, Any], tables: "Tables | None" = None) -> None: ...
 
     def close(self) -> None: ...
 

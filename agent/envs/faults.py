@@ -1,6 +1,7 @@
 """One line for an error in the user's own code: what it was, and where."""
 
 import inspect
+import os
 import sysconfig
 import traceback
 from pathlib import Path
@@ -17,6 +18,11 @@ def explain(error: BaseException) -> str:
     users = [frame for frame in others if not frame.filename.startswith(_LIBRARIES)] or others
     place = f" ({users[-1].filename}, line {users[-1].lineno})" if users else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+def is_library(file: str) -> bool:
+    """Whether it is Python's, an installed package's or ours, and so not the user's."""
+    return file.startswith((*_LIBRARIES, _OURS + os.sep))
 
 
 def place_of(method: Any) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import inspect
+import math
 import os
 import sys
 import warnings
@@ -18,6 +19,8 @@ from agent.envs.base import EnvFault, EnvSettings, EnvSpec, Step
 from agent.envs.faults import explain, place_of
 from agent.envs.ids import EnvId
 from agent.envs.observations import Observer
+from agent.envs.own_reward import RewardMeter, as_number
+from agent.envs.tables import Tables
 from settings import RunError, UsageError
 
 _OLD_API = (
@@ -38,7 +41,7 @@ class GenericEnv:
     def __init__(self, env_id: EnvId, settings: EnvSettings, draws: bool) -> None:
         self._name = name = env_id.canonical
         try:
-            self._env = env = making.make(name, settings.env_kwargs, settings.wrappers, draws)
+            self.gym_env = env = making.make(name, settings.env_kwargs, settings.wrappers, draws)
             spaces = env.action_space, env.observation_space
         except UsageError:
             raise
@@ -58,13 +61,17 @@ class GenericEnv:
             self._observe,
             self._actions,
             making.made_with(env, name),
+            making.wrapper_names(env, settings.wrappers),
         )
+        self._meter = RewardMeter(env) if self.spec.wrappers else None
 
     def seed(self, seed: np.random.SeedSequence) -> None:
         self._next_seed = int(seed.generate_state(1)[0])
 
     def reset(self) -> np.ndarray:
         self._steps = 0
+        if self._meter:
+            self._meter.take()
         with self._blaming("reset"):
             observation, info = self._reset()
             return self._frame(observation, info, over=False)
@@ -76,39 +83,54 @@ class GenericEnv:
     def step(self, action: int) -> Step:
         self._steps += 1
         with self._blaming("step"):
-            result = _call(self._env.step, copy.copy(self._actions.values[action]))
+            result = _call(self.gym_env.step, copy.copy(self._actions.values[action]))
             if not isinstance(result, tuple | list) or len(result) != 5:
                 raise ValueError(_OLD_API)
             observation, reward, terminated, truncated, info = result
-            if np.size(reward) != 1 or not np.isfinite(reward := np.asarray(reward, float).item()):
+            if not math.isfinite(reward := as_number(reward)):
                 raise ValueError(f"it gave a reward of {result[1]}")
+            own_reward = self._meter.take() if self._meter else reward
+            if not math.isfinite(own_reward):  # Such as a vector, which a wrapper makes a number.
+                own_reward = reward
+            early = (terminated or truncated) and self._meter and not self._meter.episode_is_over
             truncated = (truncated or self._steps >= self._max_steps) and not terminated
             frame = self._frame(observation, info, over=terminated or truncated)
-            step = Step(frame, reward, bool(terminated), bool(truncated))
-            return step._replace(info=self._numbers(info)) if terminated or truncated else step
+            step = Step(frame, reward, own_reward, bool(terminated), bool(truncated))
+            if terminated or truncated:
+                return step._replace(info=self._numbers(info), ended_by_wrapper=bool(early))
+            return step
 
     def screen(self) -> np.ndarray | None:
-        if self._env.render_mode == "rgb_array":
+        if self.gym_env.render_mode == "rgb_array":
             return self._render()
         if (picture := self._observe.picture) is None or picture.shape[2] == 3:
             return picture
         return np.repeat(picture.max(axis=2, keepdims=True), 3, axis=2)
 
-    def get_state(self) -> dict[str, Any]:
-        return {"steps": self._steps, "layers": snapshot.capture(self._env)}
+    def get_state(self, tables: Tables | None = None) -> dict[str, Any]:
+        return {
+            "steps": self._steps,
+            "layers": snapshot.capture(self.gym_env, tables),
+            # From steps that a wrapper took in its reset, which count with the agent's first.
+            "own_reward": self._meter.total if self._meter else 0.0,
+        }
 
-    def set_state(self, state: dict[str, Any]) -> None:
-        snapshot.restore(self._env, state["layers"])
+    def set_state(self, state: dict[str, Any], tables: Tables | None = None) -> None:
+        snapshot.restore(self.gym_env, state["layers"], tables or Tables())
         self._steps = state["steps"]
+        if self._meter:
+            self._meter.total = state["own_reward"]
 
     def close(self) -> None:
-        self._env.close()
+        if self._meter:
+            self._meter.remove()
+        self.gym_env.close()
 
     def _render(self) -> np.ndarray | None:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                picture: Any = self._env.render()
+                picture: Any = self.gym_env.render()
         except Exception as error:
             raise RunError(f"{self._name} cannot be drawn: {explain(error)}") from error
         if picture is not None and np.shape(picture)[2:] not in ((3,), (4,)):
@@ -118,10 +140,10 @@ class GenericEnv:
     def _reset(self) -> tuple[Any, Any]:
         seed, self._next_seed = self._next_seed, None
         try:
-            inspect.signature(self._env.unwrapped.reset).bind_partial(seed=seed)
+            inspect.signature(type(self.gym_env.unwrapped).reset).bind_partial(seed=seed)
         except TypeError:
             raise ValueError(_OLD_API) from None
-        result = _call(self._env.reset, seed=seed)
+        result = _call(self.gym_env.reset, seed=seed)
         if not isinstance(result, tuple | list) or len(result) != 2 or not _is_info(result[1]):
             raise ValueError(_OLD_API)
         return result[0], result[1]
@@ -136,8 +158,8 @@ class GenericEnv:
 
     def _mask(self, observation: Any, info: Any) -> Any:
         mask = mask_in(info, observation)
-        if mask is None and self._env.has_wrapper_attr("action_masks"):
-            return _call(self._env.get_wrapper_attr("action_masks"))
+        if mask is None and self.gym_env.has_wrapper_attr("action_masks"):
+            return _call(self.gym_env.get_wrapper_attr("action_masks"))
         return mask
 
     def _numbers(self, info: Any) -> np.ndarray:
@@ -154,7 +176,7 @@ class GenericEnv:
         except _Raised as raised:
             raise self._fault(method, explain(raised.args[0])) from raised.args[0]
         except (ValueError, TypeError, IndexError) as error:  # Our checks of what it returned.
-            place = place_of(getattr(self._env.unwrapped, method))
+            place = place_of(getattr(type(self.gym_env.unwrapped), method))
             raise self._fault(method, f"{error}{place}") from None
 
     def _fault(self, method: str, cause: str) -> EnvFault:

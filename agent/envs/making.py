@@ -15,6 +15,7 @@ import cloudpickle
 import gymnasium as gym
 
 from agent.envs import ids, snapshot
+from agent.envs.own_reward import layers, users_wrappers
 from agent.envs.user_module import import_user_module
 from settings import UsageError
 
@@ -89,17 +90,29 @@ def made_with(env: gym.Env[Any, Any], env_id: str) -> dict[str, str]:
     facts: dict[str, Any] = {"class": type(env.unwrapped).__name__}
     if spec := env.unwrapped.spec:
         facts |= {name: x for name, x in spec.kwargs.items() if name != "render_mode"}
-    layers: list[str] = []
+    wrappers: list[str] = []
     while isinstance(env, gym.Wrapper):
         if (name := type(env).__name__) not in _ADDED_BY_MAKE:
-            layers.insert(0, name)
+            wrappers.insert(0, name)
             facts |= {f"{name}.{k}": x for k, x in vars(env).get("_saved_kwargs", {}).items()}
         env = env.env
-    facts["wrappers"] = layers
+    facts["wrappers"] = wrappers
     factory = ids.FACTORIES.get(env_id) or (spec and spec.entry_point)
     if values := _values_in(factory):
         facts["factory's values"] = values
     return {name: snapshot.as_text(value) for name, value in facts.items()}
+
+
+def wrapper_names(env: gym.Env[Any, Any], wrappers: str) -> tuple[str, ...]:
+    """The user's wrappers with their arguments, innermost first: any that the factory or the
+    registration applied, and then those of --wrappers."""
+    calls = parse_wrappers(wrappers)
+    names = []
+    for wrapper in users_wrappers(list(layers(env))[len(calls)]):
+        kwargs = vars(wrapper).get("_saved_kwargs", {})  # Only if it records its arguments.
+        arguments = ", ".join(f"{name}={snapshot.as_text(x)}" for name, x in kwargs.items())
+        names.append(type(wrapper).__name__ + f"({arguments})" * bool(arguments))
+    return (*names, *map(str, calls))
 
 
 def share_with_worker(env_id: str, wrappers: str) -> bytes:

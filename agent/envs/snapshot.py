@@ -16,22 +16,28 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
 from agent.envs.base import CannotRestore
+from agent.envs.own_reward import RewardMeter, layers
+from agent.envs.tables import Tables, is_table
 
 # Constructor arguments, and the toy-text games' large constant transition table.
 _CONSTANT = {"_saved_kwargs", "_cached_spec", "spec", "metadata", "_metadata"}
 _GYMNASIUM_CONSTANT = {"P"}
+_SCALARS = {type(None), bool, int, float, str}
 _MAX_DEPTH = 4  # Of functions that capture functions.
 
 
-def capture(env: gym.Env[Any, Any]) -> list[dict[str, Any]] | str:
+def attributes(layer: gym.Env[Any, Any]) -> dict[str, Any]:
+    """Those of an env or a wrapper that may hold its state."""
+    return {name: x for name, x in vars(layer).items() if not _is_constant(layer, name, x)}
+
+
+def capture(env: gym.Env[Any, Any], tables: Tables | None) -> list[dict[str, Any]] | str:
     """The attributes of the env and each wrapper, or the reason why they cannot be kept."""
-    layers = []
-    for layer in _layers(env):
-        values, generators, fixed = {}, dict[str, Any](), {}
+    entries = []
+    for layer in layers(env):
+        values, digests, generators, fixed = {}, {}, dict[str, Any](), {}
         owners: set[int] = set()
-        for name, value in vars(layer).items():
-            if _is_constant(layer, name, value):
-                continue
+        for name, value in attributes(layer).items():
             if isinstance(value, gym.Space):
                 found = _seeded_spaces(value, name)
                 generators |= {key: space.np_random.bit_generator.state for key, space in found}
@@ -40,24 +46,30 @@ def capture(env: gym.Env[Any, Any]) -> list[dict[str, Any]] | str:
                 continue
             if isinstance(value, np.random.Generator):
                 generators[name] = value.bit_generator.state
-            elif _is_plain(value, owners):
-                values[name] = copy.deepcopy(value)
-            else:
+            elif not _is_plain(value, owners):
                 return f"{type(layer).__name__}.{name} is not plain data of its own"
-        entry = {"values": values, "generators": generators, "fixed": fixed}
-        layers.append(entry | {"type": type(layer).__name__})
-    return layers
+            elif tables and is_table(value):
+                digests[name] = tables.add(value)
+            else:
+                values[name] = copy.deepcopy(value)
+        entry = {"values": values, "tables": digests, "generators": generators, "fixed": fixed}
+        entries.append(entry | {"type": type(layer).__name__})
+    return entries
 
 
-def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str) -> None:
+def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str, tables: Tables) -> None:
     """`env` must have been reset once, so that its generators exist. A refusal changes nothing."""
     if isinstance(saved, str):
         raise CannotRestore(saved)
-    layers = list(_layers(env))
-    if [type(layer).__name__ for layer in layers] != [entry["type"] for entry in saved]:
+    if [type(layer).__name__ for layer in layers(env)] != [entry["type"] for entry in saved]:
         raise CannotRestore("the environment's wrappers have changed")
-    generators = []
-    for layer, entry in zip(layers, saved, strict=True):
+    generators, large = [], []
+    for layer, entry in zip(layers(env), saved, strict=True):
+        for name, digest in entry["tables"].items():
+            try:
+                large.append((layer, name, tables.get(digest, vars(layer).get(name))))
+            except KeyError:
+                raise CannotRestore(f"{entry['type']}.{name} has changed") from None
         for name, mark in entry.get("fixed", {}).items():
             if _fingerprint(vars(layer).get(name)) != mark:
                 raise CannotRestore(f"{entry['type']}.{name} has changed, and is not plain data")
@@ -72,16 +84,15 @@ def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str) -> None:
             generators.append((generator, state))
     for generator, state in generators:
         generator.bit_generator.state = state
-    for layer, entry in zip(layers, saved, strict=True):
+    for layer, entry in zip(layers(env), saved, strict=True):
         if "fixed" in entry:  # Then the entry names every attribute, and the rest were deleted.
-            named = {*entry["values"], *entry["generators"], *entry["fixed"]}
-            for name in vars(layer).keys() - named:
-                if (
-                    not _is_constant(layer, name, vars(layer)[name])
-                    and vars(layer)[name] is not None
-                ):
+            named = {*entry["values"], *entry["tables"], *entry["generators"], *entry["fixed"]}
+            for name, value in attributes(layer).items():
+                if name not in named and value is not None:
                     delattr(layer, name)
         vars(layer).update(entry["values"])
+    for layer, name, table in large:
+        vars(layer)[name] = table
 
 
 def _members(space: Any) -> list[gym.Space[Any]]:
@@ -147,17 +158,13 @@ def _as_data(value: Any, depth: int = 0) -> Any:
     return value if _is_plain(value, set()) else f"a {type(value).__name__}"
 
 
-def _layers(env: gym.Env[Any, Any]) -> Iterator[gym.Env[Any, Any]]:
-    yield env
-    if isinstance(env, gym.Wrapper):
-        yield from _layers(env.env)
-
-
 def _is_constant(layer: object, name: str, value: Any) -> bool:
     """Whether a new instance has an equally good one: how it was made, or what it draws with."""
     if name in _CONSTANT or (isinstance(layer, gym.Wrapper) and name == "env"):
         return True
     if name in _GYMNASIUM_CONSTANT and type(layer).__module__.startswith("gymnasium."):
+        return True
+    if inspect.ismethod(value) and isinstance(value.__self__, RewardMeter):
         return True
     sample = value[0] if isinstance(value, list) and value else value
     from_pygame = type(sample).__module__.startswith("pygame")
@@ -169,13 +176,14 @@ def _is_plain(value: Any, owners: set[int]) -> bool:
     if isinstance(value, np.ndarray | list | dict):
         # Two names for one object, or views of one array, would come back as two objects.
         owner = value.base if isinstance(value, np.ndarray) and value.base is not None else value
-        if id(owner) in owners:
+        is_read_only = isinstance(owner, np.ndarray) and not owner.flags.writeable
+        if id(owner) in owners and not is_read_only:
             return False
         owners.add(id(owner))
     if isinstance(value, np.ndarray | np.generic):
         return not value.dtype.hasobject
     if type(value) in (list, tuple):
-        return all(_is_plain(item, owners) for item in value)
+        return set(map(type, value)) <= _SCALARS or all(_is_plain(x, owners) for x in value)
     if type(value) is dict:
         return all(_is_plain(item, owners) for pair in value.items() for item in pair)
-    return value is None or type(value) in (bool, int, float, str)
+    return type(value) in _SCALARS

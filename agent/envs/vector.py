@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from agent.envs.base import CannotRestore, EnvSettings, first_state, named_info, push_frame
+from agent.envs.base import (
+    CannotRestore,
+    EnvChanged,
+    EnvSettings,
+    first_state,
+    named_info,
+    push_frame,
+)
 from agent.envs.group import EnvGroup, Screen
 from agent.envs.workers import WorkerGroup
 
@@ -14,10 +21,11 @@ from agent.envs.workers import WorkerGroup
 @dataclass(frozen=True)
 class FinishedGame:
     env_index: int
-    score: float
+    score: float  # The env's own return, before the user's wrappers.
     length: int
     truncated: bool
     info: dict[str, float]  # Those of --info_keys that its last step had.
+    shaped_return: float | None = None  # After the user's wrappers; None if there are none.
 
 
 @dataclass(frozen=True)
@@ -42,12 +50,13 @@ class VectorEnv:
         self._settings = settings
         self._seeds = seeds
         self._fresh_starts = 0
+        self.has_changed = False  # Whether `set_state` found that the env has been edited.
         count = len(group.steps)
         self._group = group
         self.spec = self._group.spec
         blank = np.zeros((count, *self.spec.layout.shape), self.spec.layout.dtype)
         self.states = first_state(blank, settings.frame_stack)
-        self.scores = np.zeros(count)
+        self.scores, self.shaped_returns = np.zeros(count), np.zeros(count)
         self.lengths = np.zeros(count, np.int64)
         self._start_all()
 
@@ -58,14 +67,17 @@ class VectorEnv:
     def step(self, actions: np.ndarray, draw: bool = False) -> Outcome:
         steps, screen = self._group.step(actions, draw)
         rewards = steps["reward"].copy()
-        self.scores += rewards
+        self.scores += steps["own_reward"]
+        self.shaped_returns += rewards
         self.lengths += 1
         self.states = push_frame(self.states, steps["frame"])
         finished = []
         for i in np.flatnonzero(steps["terminated"] | steps["truncated"]).tolist():
             score, length = float(self.scores[i]), int(self.lengths[i])
             info = named_info(self._settings.info_names, steps["info"][i])
-            finished.append(FinishedGame(i, score, length, bool(steps["truncated"][i]), info))
+            shaped = float(self.shaped_returns[i]) if self.spec.wrappers else None
+            truncated = bool(steps["truncated"][i])
+            finished.append(FinishedGame(i, score, length, truncated, info, shaped))
             self._begin(i, steps["first_frame"][i])
         if clip := self._settings.reward_clip:
             rewards = rewards.clip(-clip, clip)
@@ -73,23 +85,32 @@ class VectorEnv:
         return Outcome(steps["frame"].copy(), rewards, terminals, finished, screen)
 
     def get_state(self) -> dict[str, Any]:
+        fingerprint = self._group.fingerprint
+        envs, tables = self._group.get_states(omit=set(fingerprint.tables))
         return {
-            "envs": self._group.get_states(),
+            "envs": envs,
+            "tables": tables,
+            "fingerprint": fingerprint.get_state(),
             "fresh_starts": self._fresh_starts,
             "states": self.states.copy(),
             "scores": self.scores.copy(),
+            "shaped_returns": self.shaped_returns.copy(),
             "lengths": self.lengths.copy(),
         }
 
     def set_state(self, state: dict[str, Any]) -> str | None:
         """Returns the reason if new games had to be started instead."""
         self._fresh_starts = state["fresh_starts"]
+        fingerprint = self._group.fingerprint
         try:
-            self._group.set_states(state["envs"])
+            fingerprint.check(state["fingerprint"])
+            self._group.set_states(state["envs"], fingerprint.tables | state["tables"])
         except CannotRestore as reason:
+            self.has_changed = isinstance(reason, EnvChanged)
             self._start_all()
             return str(reason)
         self.states, self.scores, self.lengths = state["states"], state["scores"], state["lengths"]
+        self.shaped_returns = state["shaped_returns"]
         return None
 
     def _start_all(self) -> None:
@@ -100,4 +121,4 @@ class VectorEnv:
 
     def _begin(self, index: int, frame: np.ndarray) -> None:
         self.states[index] = first_state(frame, self._settings.frame_stack)
-        self.scores[index] = self.lengths[index] = 0
+        self.scores[index] = self.shaped_returns[index] = self.lengths[index] = 0

@@ -18,6 +18,7 @@ import numpy as np
 from agent.envs import making
 from agent.envs.base import CannotRestore, EnvSettings
 from agent.envs.factory import env_spec
+from agent.envs.fingerprint import Fingerprint
 from agent.envs.group import EnvGroup, Screen, step_record
 from settings import RunError
 from utils.system import signals
@@ -28,6 +29,7 @@ _STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 class WorkerGroup:
     def __init__(self, settings: EnvSettings, count: int, workers: int) -> None:
         self.spec = env_spec(settings)
+        self.fingerprint = Fingerprint.of(settings)
         record = step_record(self.spec, len(settings.info_names))
         known = making.share_with_worker(settings.env, settings.wrappers)
         # Forking would copy TensorFlow's threads and the run's lock.
@@ -63,12 +65,13 @@ class WorkerGroup:
         arguments = [(actions[part], draw and part.start == 0) for part in self._parts]
         return self.steps, self._call("step", arguments)[0]
 
-    def get_states(self) -> list[dict[str, Any]]:
-        replies = self._call("get_states", [()] * len(self._parts))
-        return [state for reply in replies for state in reply]
+    def get_states(self, omit: set[str]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+        replies = self._call("get_states", [(omit,)] * len(self._parts))
+        tables = {digest: table for _, found in replies for digest, table in found.items()}
+        return [state for states, _ in replies for state in states], tables
 
-    def set_states(self, states: list[dict[str, Any]]) -> None:
-        self._call("set_states", [(states[part],) for part in self._parts])
+    def set_states(self, states: list[dict[str, Any]], tables: dict[str, Any]) -> None:
+        self._call("set_states", [(states[part], tables) for part in self._parts])
 
     def close(self) -> None:
         self._stop()
@@ -116,7 +119,7 @@ def _serve(pipe: Connection, settings: EnvSettings, known: bytes, shared: Any, p
     signals.ignore(*_STOP_SIGNALS)
     try:
         making.adopt(known)
-        group = EnvGroup(settings, part.stop - part.start, part.start)
+        group = EnvGroup(settings, part.stop - part.start, part.start, in_worker=True)
     except Exception as error:
         pipe.recv()
         pipe.send((RunError(f"a worker cannot make the env: {error}; try --env_workers=0"), None))

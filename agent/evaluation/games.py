@@ -2,7 +2,7 @@
 
 import collections
 import statistics
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,8 +13,11 @@ from agent.envs.factory import make_env
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
 from agent.states import legal_actions, random_legal_actions, sample_actions
+from utils.cli import console
+from utils.report.statistics import mean_interval
 
 MAX_PARALLEL_GAMES = 16
+Network = Callable[[np.ndarray, np.ndarray | None], Outputs]
 
 
 @dataclass
@@ -24,20 +27,23 @@ class Game:
     rng: np.random.Generator
     state: np.ndarray
     hidden: np.ndarray | None = None  # A recurrent network's, before it sees `state`.
-    score: float = 0.0
+    score: float = 0.0  # The env's own return, before the user's wrappers.
+    shaped_return: float = 0.0
     length: int = 0
     over: bool = False
     truncated: bool = False
+    ended_by_wrapper: bool = False
     info: dict[str, float] = field(default_factory=dict)  # Once it is over.
 
 
 def play_games(
     protocol: Protocol,
-    network: Callable[[np.ndarray, np.ndarray | None], Outputs],
+    network: Network,
     count: int,
     parallel: int = MAX_PARALLEL_GAMES,
     draws: bool = False,
-) -> Iterator[Game]:
+    first: int = 0,
+) -> Generator[Game, None, None]:
     """Yields each game at its start and after each of its steps; the last has `over` set.
 
     Exactly `count` games are started and all run to their end, so short games gain no weight.
@@ -49,7 +55,7 @@ def play_games(
     try:
         while running or started < count:
             while idle and started < count:
-                running.append(_start(started, idle.pop(), protocol))
+                running.append(_start(first + started, idle.pop(), protocol))
                 started += 1
                 yield running[-1]
             outputs = network(np.array([game.state for game in running]), _hidden_states(running))
@@ -93,6 +99,22 @@ def mean_info(games: Iterable[Game]) -> dict[str, float]:
     return {name: statistics.fmean(found) for name, found in values.items()}
 
 
+def wrapper_effects(games: list[Game]) -> dict[str, float]:
+    """The mean shaped return, and how many games a wrapper ended; empty with no wrappers."""
+    if not games[0].env.spec.wrappers:
+        return {}
+    return {
+        "shaped_return": statistics.fmean(game.shaped_return for game in games),
+        "ended_by_wrappers": sum(game.ended_by_wrapper for game in games),
+    }
+
+
+def describe_mean(scores: list[float]) -> str:
+    interval = mean_interval(scores)
+    spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
+    return f"{statistics.fmean(scores):.2f}{spread} over {console.count(len(scores), 'game')}"
+
+
 def _random_action(game: Game) -> int:
     if (legal := legal_actions(game.state[None])) is not None:
         return int(random_legal_actions(legal[0], game.rng))
@@ -102,8 +124,10 @@ def _random_action(game: Game) -> int:
 def _advance(game: Game, action: int, info_names: list[str]) -> None:
     step = game.env.step(action)
     game.state = push_frame(game.state, step.frame)
-    game.score += step.reward
+    game.score += step.own_reward
+    game.shaped_return += step.reward
     game.length += 1
     game.over, game.truncated = step.terminated or step.truncated, step.truncated
     if game.over:
         game.info = named_info(info_names, step.info)
+        game.ended_by_wrapper = step.ended_by_wrapper

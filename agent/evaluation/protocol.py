@@ -31,9 +31,16 @@ class Protocol:
         rules = ["env", "max_frames"]
         if ids.parse(self.env.env).rom:
             rules += ["frame_skip", "sticky", "noop_max", "full_action_space"]
+        rules += [name for name in ("env_kwargs", "wrappers") if getattr(self.env, name)]
         described = {name: getattr(self.env, name) for name in rules}
         described |= {"epsilon": self.epsilon, "seed": self.seed}
         return described | ({"sample": True} if self.sample else {})
+
+    def matches(self, described: dict[str, object]) -> bool:
+        """Whether this run's earlier evaluation had these rules. One that names no arguments
+        had the run's own."""
+        ours = self.describe()
+        return {name: ours[name] for name in ours.keys() & {"env_kwargs"}} | described == ours
 
 
 def _other_spelling(env: str, eval_env: str) -> dict[str, Any]:

@@ -55,7 +55,10 @@ def record_games(
         finally:
             for writer in writers:
                 writer.discard()
-        results.append({"score": game.score, "length": game.length, "files": written} | game.info)
+        result = {"score": game.score, "length": game.length, "files": written}
+        if policy.spec.wrappers:
+            result["shaped_return"] = game.shaped_return
+        results.append(result | game.info)
         log(agent.step, game.score, game.length, game.truncated)
         ending = ", cut off" * game.truncated
         files = ", ".join(map(str, written)) or "no video, as the env draws no rgb_array"

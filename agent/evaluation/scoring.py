@@ -5,7 +5,8 @@ import statistics
 from typing import Any
 
 from agent.envs import ids
-from agent.evaluation.games import mean_info, play_games
+from agent.evaluation.episode_count import FINAL, auto_count
+from agent.evaluation.games import describe_mean, mean_info, play_games, wrapper_effects
 from agent.evaluation.policy import Policy
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
@@ -15,16 +16,17 @@ from utils.report.reference_scores import human_normalized
 from utils.report.statistics import mean_interval
 from utils.system import files
 
+_MAX_SCORES_PRINTED = 100
+
 
 def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     path = agent.output.prepare_evaluation_file(out)  # Before the games, which take minutes.
-    count, protocol = (
-        agent.settings.episodes or agent.settings.final_episodes or 30,
-        Protocol.of(agent.settings),
-    )
+    given = agent.settings.episodes or agent.settings.final_episodes
+    protocol = Protocol.of(agent.settings)
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
 
     with contextlib.closing(Policy(agent)) as policy:
+        count = given or auto_count(FINAL, protocol, policy.network)
         played = play_games(protocol, policy.network, count)
         finished = sorted((game for game in played if game.over), key=lambda game: game.index)
     scores = [game.score for game in finished]
@@ -53,9 +55,18 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
         "protocol": protocol.describe(),
     }
 
-    console.say("Scores: " + " ".join(f"{score:g}" for score in scores))
-    spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
-    console.say(f"Mean: {mean:.2f}{spread} over {console.count(count, 'game')}, {cut_off} cut off")
+    if count <= _MAX_SCORES_PRINTED:
+        console.say("Scores: " + " ".join(f"{score:g}" for score in scores))
+    else:
+        median = statistics.median(scores)
+        console.say(f"Scores: from {min(scores):g} to {max(scores):g}, with median {median:g}")
+    console.say(f"Mean: {describe_mean(scores)}, {cut_off} cut off")
+    if effects := wrapper_effects(finished):
+        wrappers, returns = policy.spec.wrappers, [game.shaped_return for game in finished]
+        result |= effects | {"shaped_returns": returns, "wrappers": list(wrappers)}
+        console.say(f"Shaped return: {effects['shaped_return']:.2f}, after {', '.join(wrappers)}")
+        if early := effects["ended_by_wrappers"]:
+            console.say(f"The wrappers ended {early:,} of the games before the env did")
     for name, value in mean_info(finished).items():
         console.say(f"Mean {name}: {value:.4g}")
     if withheld:

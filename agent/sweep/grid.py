@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.envs import ids
+from agent.evaluation.episode_count import FINAL
 from agent.evaluation.protocol import Protocol
 from agent.runs import naming
 from agent.runs.command import Command
@@ -34,10 +35,9 @@ class Trial:
     plan: Plan
 
     @property
-    def final_games(self) -> int:
-        return int(
-            self.command.flags.get("eval_episodes", self.plan.record.settings.final_episodes or 30)
-        )
+    def final_games(self) -> int | None:
+        """None is auto."""
+        return self.command.flags.get("eval_episodes") or self.plan.record.settings.final_episodes
 
     @property
     def final_score(self) -> float | None:
@@ -45,8 +45,14 @@ class Trial:
         utility = Utility(self.plan.folder)
         try:
             found, protocol = utility.read_evaluation(), Protocol.of(self.plan.record.settings)
-            wanted = utility.read_status()["step"], self.final_games, protocol.describe()
-            matches = (found["step"], found["episodes"], found["protocol"]) == wanted
+            count, wanted = found["episodes"], self.final_games
+            matches = (
+                found["step"] == utility.read_status()["step"]
+                and (count == wanted if wanted else count >= FINAL.min_episodes)
+                and protocol.matches(found["protocol"])
+                # Without this key, the mean of a run with wrappers is a shaped return.
+                and ("shaped_return" in found or not self.plan.spec.wrappers)
+            )
             return float(found["mean"]) if matches else None
         except (OSError, UsageError, KeyError, TypeError, ValueError):
             return None

@@ -26,6 +26,7 @@ from utils.checkpoints.train_checkpoints import Checkpoint
 from utils.cli import console
 from utils.cli.progress import Progress
 from utils.run_folder.run_record import RunRecord
+from utils.run_folder.upgrade_envs import upgrade_envs
 from utils.system.stop_request import StopRequest
 from utils.system.tensorflow_loader import device_name, load_tensorflow, v1
 from utils.utility import Utility
@@ -125,6 +126,7 @@ class Trainer:
             shapes = {name: tuple(v.shape) for name, v in self._play_variables.items()}
             self.loop.learner.take_weights(first_weights(self.settings, self.utility, shapes))
             return
+        upgrade_envs(checkpoint.state)
         if (count := len(checkpoint.state["loop"]["envs"]["envs"])) != self.settings.num_envs:
             raise UsageError(f'settings.json has been changed; put back "num_envs": {count}')
         self.utility.train_saver.restore(self.session, checkpoint.weights)
@@ -146,6 +148,8 @@ class Trainer:
             console.warn(
                 f"starting new games, as the saved ones cannot be restored: {why_new_games}"
             )
+        if self.loop.envs.has_changed:
+            self.evaluator.forget_scores("the earlier evaluations were of the env before its edit")
 
     def start_writing(self, record: RunRecord) -> None:
         self.utility.write_record(record)

@@ -148,7 +148,7 @@ def test_a_restored_game_goes_on_identically(name):
 
 def test_state_that_would_come_back_wrong_is_not_captured():
     env, _ = started(env="tests.toy_envs:Counter-v0")
-    game = env._env.unwrapped
+    game = env.gym_env.unwrapped
     game.board = np.zeros(4)
     for attribute in (pygame.Rect(0, 0, 1, 1), game.step, game.board, game.board[:2]):
         game.extra = attribute
@@ -180,7 +180,7 @@ def counter(count):
 )
 def test_code_that_an_env_has_swapped_is_noticed(fresh, changed):
     env, _ = started(env="tests.toy_envs:Counter-v0")
-    game = env._env.unwrapped
+    game = env.gym_env.unwrapped
     game.rule = changed
     state = packing.unpack(packing.pack(env.get_state()))
     env.set_state(state)
@@ -192,14 +192,14 @@ def test_code_that_an_env_has_swapped_is_noticed(fresh, changed):
 def test_an_attribute_that_the_env_had_deleted_does_not_come_back():
     env, _ = started(env="tests.toy_envs:Counter-v0")
     state = env.get_state()
-    env._env.unwrapped.first_game = True
+    env.gym_env.unwrapped.first_game = True
     env.set_state(state)
-    assert not hasattr(env._env.unwrapped, "first_game")
+    assert not hasattr(env.gym_env.unwrapped, "first_game")
 
 
 def test_an_env_that_samples_its_own_dict_space_goes_on_identically():
     env, _ = started(env="tests.toy_envs:Counter-v0")
-    env._env.unwrapped.dice = dice = gym.spaces.Dict(a=gym.spaces.Box(0, 1), seed=0)
+    env.gym_env.unwrapped.dice = dice = gym.spaces.Dict(a=gym.spaces.Box(0, 1), seed=0)
     state = packing.unpack(packing.pack(env.get_state()))
     first = dice.sample()
     env.set_state(state)

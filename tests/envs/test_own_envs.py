@@ -162,13 +162,14 @@ def test_arguments_wrappers_and_info_keys_reach_the_env_and_the_logs(cli):
     run = cli.train(*flags, [wrappers, '--env_kwargs={"swap": true}'])
     rows = read_csv(run / "log.csv")
     assert {row["length"] for row in rows} == {"4"} and "name" not in rows[0]
-    assert [float(row["score"]) for row in rows] == [3 * float(row["wins"]) for row in rows]
+    assert [float(row["score"]) for row in rows] == [float(row["wins"]) for row in rows]
     (evaluation,) = read_csv(run / "evaluations.csv")
-    assert float(evaluation["mean"]) == pytest.approx(3 * float(evaluation["wins"]))
+    assert float(evaluation["mean"]) == pytest.approx(float(evaluation["wins"]))
+    assert float(evaluation["shaped_return"]) == pytest.approx(3 * float(evaluation["wins"]))
     assert cli.train(*flags, [wrappers, '--env_kwargs={ "swap":true }']) == run
     assert cli.train(*flags, [wrappers]) != run
     result = qarcade.evaluate(run, episodes=4)
-    assert result["info"] == {"wins": result["mean"] / 3}
+    assert result["info"] == {"wins": result["mean"]}
 
 
 @pytest.mark.parametrize(

@@ -3,11 +3,11 @@ import statistics
 import numpy as np
 import pytest
 
-from agent.evaluation import games
+from agent.evaluation import episode_count, games
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
 from settings import Settings
-from tests.helpers import PONG, read_json
+from tests.helpers import PONG, QUIET, read_csv, read_json
 
 
 def test_evaluation_json_states_scores_step_and_protocol(cli):
@@ -42,3 +42,44 @@ def scores(count, parallel):
 def test_parallel_games_have_no_bias_toward_short_ones():
     assert scores(20, parallel=16) == scores(20, parallel=1) == scores(400, parallel=7)[:20]
     assert np.mean(scores(400, parallel=16)) == pytest.approx(20.5, abs=2.5)
+
+
+def auto(env, size, **settings):
+    return episode_count.auto_count(size, Protocol.of(Settings(env=env, **settings)), undecided)
+
+
+def test_auto_adds_episodes_only_where_they_are_short():
+    training, final = episode_count.during_training(10_000), episode_count.FINAL
+    # A one-step episode costs a reset and a step.
+    assert [auto("tests.toy_envs:Jackpot-v0", size) for size in (training, final)] == [1000, 7500]
+    assert auto("tests.toy_envs:Jackpot-v0", episode_count.during_training(800)) == 80
+    assert auto("tests.toy_envs:Jackpot-v0", episode_count.during_training(1)) == 5
+    for env in ("Acrobot-v1", "ALE/Pong-v5"):
+        assert [auto(env, size) for size in (training, final)] == [5, 30]
+
+
+def test_the_count_depends_on_no_episode_that_is_scored(monkeypatch):
+    started, start = [], games._start
+    monkeypatch.setattr(games, "_start", lambda i, *rest: started.append(i) or start(i, *rest))
+    counts = {auto("tests.toy_envs:Lottery-v0", episode_count.FINAL) for _ in range(2)}
+    assert len(counts) == 1 and min(started) > max(counts) > 30
+
+
+def test_blackjack_gets_a_narrow_interval_and_a_given_count_is_exact(cli):
+    flags = "--env=Blackjack-v1 --steps=64", QUIET, "--eval_freq=64 --eval_episodes=7"
+    run = cli.train(*flags)
+    assert read_csv(run / "evaluations.csv")[0]["episodes"] == "7"
+    out = cli.ok("--mode=evaluate").out
+    low, high = read_json(run / "evaluation.json")["confidence_interval"]
+    assert high - low < 0.06 and len(out) < 1000
+    cli.ok("--mode=evaluate --final_episodes=3")
+    assert len(read_json(run / "evaluation.json")["scores"]) == 3
+
+
+def test_an_evaluation_that_names_no_arguments_matches_but_one_without_its_wrappers_does_not():
+    plain = Protocol.of(Settings(env="CartPole-v1")).describe()
+    assert list(plain) == ["env", "max_frames", "epsilon", "seed"]
+    with_arguments = Protocol.of(Settings(env="CartPole-v1", env_kwargs='{"a": 1}'))
+    assert with_arguments.matches(plain)
+    assert not with_arguments.matches(plain | {"env_kwargs": '{"a": 2}'})
+    assert not Protocol.of(Settings(env="CartPole-v1", wrappers="ClipReward")).matches(plain)

@@ -23,6 +23,18 @@ def recipe(run: Run) -> tuple[object, ...]:
     return tuple(run.recipe.in_use.items())
 
 
+def axis(run: Run) -> str:
+    """Names the scale of its training scores. Only runs that agree on it may share an axis.
+
+    A wrapper that only changes rewards or observations leaves the env's own scores comparable."""
+    s, title = run.settings, f"{run.settings.env} {run.settings.env_kwargs}".strip()
+    if run.shaped:
+        return f"{title}, shaped by {s.wrappers or 'its wrappers'}"
+    if run.ended_by_wrappers and s.wrappers:
+        return f"{title}, ended early by {s.wrappers}"
+    return title
+
+
 def seed_groups(runs: Iterable[Run], *also: Callable[[Run], Hashable]) -> list[list[Run]]:
     """Runs of one env and recipe that agree on `also`. A seed's copies go in groups apart."""
     groups = []

@@ -25,7 +25,7 @@ _FIGURES_ACROSS_GAMES = {"iqm.png": plots.iqm_intervals, "profiles.png": plots.p
 
 def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None:
     folder, outputs, sections, curve_rows = page.parent, dict[str, bytes](), [], []
-    for env, same_env in sorted(groups.group_by(runs, lambda run: run.settings.env).items()):
+    for env, same_env in sorted(groups.group_by(runs, groups.axis).items()):
         label = groups.labeller(same_env)
         lines = [
             (label(group[0]), group)

@@ -1,5 +1,6 @@
 """What the report needs from each run folder, whether it is finished, live or broken."""
 
+import dataclasses
 import math
 import re
 from collections.abc import Callable, Iterable
@@ -15,6 +16,7 @@ from utils.logs.game_records import RECENT_GAMES
 from utils.report import published
 from utils.report.recipe import Explain, Recipe
 from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord
 from utils.run_folder.run_search import current_runs, name_within
 from utils.system import files
 from utils.utility import Utility
@@ -22,7 +24,9 @@ from utils.utility import Utility
 _GAME_RULES = (
     "max_frames", "frame_skip", "sticky", "noop_max", "full_action_space", "game_mode", "difficulty"
 )  # fmt: skip
+_MAKING = ("env_kwargs", "wrappers")
 _UNTRAINED_SHARE = 0.1  # A training video from this early says nothing of the agent.
+_POOLED_GAMES = 30  # From here on, an evaluation's size follows the length of the agent's games.
 
 
 class Note(NamedTuple):
@@ -56,6 +60,8 @@ class Run:
     scores: np.ndarray
     final: Score  # Its mean is NaN until a game has ended.
     video: Path | None
+    shaped: bool = False  # `scores` were logged after the user's wrappers had changed them.
+    ended_by_wrappers: bool = False  # Its wrappers have ended a game early in some evaluation.
 
 
 def read_runs(
@@ -69,16 +75,30 @@ def read_runs(
         except (UsageError, OSError) as error:
             found.append(("broken", f"left out: {error}"))
         notes += [Note(name, *pair) for pair in found]
-    return runs, notes
+    # What one run has shown of its wrappers holds for all that have the same ones.
+    early = {_making(run) for run in runs if run.ended_by_wrappers}
+    return [dataclasses.replace(r, ended_by_wrappers=_making(r) in early) for r in runs], notes
+
+
+def _making(run: Run) -> tuple[str, str, str]:
+    return run.settings.env, run.settings.env_kwargs, run.settings.wrappers
 
 
 def _read_run(
     name: str, folder: RunFolder, explain: Explain, note: Callable[[tuple[str, str]], None]
 ) -> Run:
     utility = Utility(folder)
-    settings, status = utility.read_record().settings, utility.read_status()
+    record, status = utility.read_record(), utility.read_status()
+    settings, wrapped = record.settings, _has_wrappers(record)
     recipe = explain(settings)
     rows = utility.game_log(()).rows()
+    # A row with no shaped return beside it has that return as its score.
+    own_rows = [row for row in rows if row.get("shaped_return") is not None] if wrapped else rows
+    if shaped := bool(rows) and not own_rows:
+        note(("remark", "its training scores are shaped by its wrappers, so they stand apart"))
+    elif len(own_rows) < len(rows):
+        note(("remark", f"{len(rows) - len(own_rows):,} games with shaped scores are left out"))
+        rows = own_rows
     games = np.array([game for row in rows if (game := _game(row))]).reshape(-1, 3)
     steps, seconds, scores = games[games[:, 0].argsort(kind="stable")].T
     state, step = utility.state(status), status.get("step", int(steps.max(initial=0)))
@@ -90,13 +110,16 @@ def _read_run(
         kind = "unfinished" if state in ("running", "paused") else "broken"
         note((kind, f"{state} at step {step:,} {status.get('error', '')}".strip()))
 
-    rules = {rule: getattr(settings, rule) for rule in _GAME_RULES}
+    rules = {rule: getattr(settings, rule) for rule in _GAME_RULES} | {"shaped": shaped}
     mean = float(scores[-RECENT_GAMES:].mean()) if len(games) else math.nan
     cut_off = sum(bool(row.get("truncated")) for row in rows[-RECENT_GAMES:])
     final = Score(mean, step, f"last {RECENT_GAMES} training games", rules, cut_off)
+    evaluations = utility.evaluation_log(()).rows() if wrapped else []
     if folder.evaluation_file.exists():
         try:
-            final = _evaluated(utility.read_evaluation(), rules)
+            evaluation = utility.read_evaluation()
+            final = _evaluated(evaluation, rules, wrapped, bool(recipe.rom))
+            evaluations.append(evaluation)
         except (
             UsageError,
             OSError,
@@ -111,9 +134,20 @@ def _read_run(
         note(("remark", f"evaluated at step {final.step:,}, and trained to {step:,}"))
     if recipe.rom and final.why_not_normalized:
         note(("remark", f"no human-normalised score, as {final.why_not_normalized}"))
-    return Run(
-        name, settings, recipe, state, step, steps, seconds, scores, final, _video(folder, step)
-    )
+    made = {name: value for name in _MAKING if (value := getattr(settings, name))}
+    remarks = [console.listing(made)] * bool(made) + ["shaped by its wrappers"] * final.rules[
+        "shaped"
+    ]
+    final = dataclasses.replace(final, protocol="; ".join([final.protocol, *remarks]))
+    early, video = any(row.get("ended_by_wrappers") for row in evaluations), _video(folder, step)
+    curve = steps, seconds, scores
+    return Run(name, settings, recipe, state, step, *curve, final, video, shaped, early)
+
+
+def _has_wrappers(record: RunRecord) -> bool:
+    """From --wrappers, a factory or the id's registration. A time limit changes no reward."""
+    applied = record.made_with.get("wrappers", "[]")
+    return bool(record.settings.wrappers) or applied not in ("[]", "['TimeLimit']")
 
 
 def _game(row: dict[str, Any]) -> list[float] | None:
@@ -124,14 +158,20 @@ def _game(row: dict[str, Any]) -> list[float] | None:
     return values if all(map(math.isfinite, values)) else None
 
 
-def _evaluated(evaluation: dict[str, Any], rules: dict[str, Any]) -> Score:
+def _evaluated(
+    evaluation: dict[str, Any], rules: dict[str, Any], wrapped: bool, is_atari: bool
+) -> Score:
     # The env's spelling acts only through the skip and stickiness; the seed picks the sample.
-    used = {n: x for n, x in sorted(evaluation["protocol"].items()) if n not in ("env", "seed")}
-    protocol = f"{len(evaluation['scores'])} evaluation games: {console.listing(used)}"
+    unlisted = "env", "seed", *_MAKING
+    used = {n: x for n, x in sorted(evaluation["protocol"].items()) if n not in unlisted}
+    count = len(evaluation["scores"])
+    size = count if is_atari or count < _POOLED_GAMES else f"{_POOLED_GAMES} or more"
+    protocol = f"{size} evaluation games: {console.listing(used)}"
     if not math.isfinite(mean := float(evaluation["mean"])):
         raise ValueError(mean)
     rules = rules | {name: float(used[name]) for name in rules.keys() & used.keys()}
     rules["max_frames"] = int(rules["max_frames"])
+    rules["shaped"] = wrapped and "shaped_return" not in evaluation
     return Score(
         mean, int(evaluation["step"]), protocol, rules, int(evaluation.get("truncated", 0))
     )

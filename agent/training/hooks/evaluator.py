@@ -7,7 +7,8 @@ import statistics
 from collections.abc import Callable
 from typing import Any
 
-from agent.evaluation.games import mean_info, play_games
+from agent.evaluation.episode_count import auto_count, during_training
+from agent.evaluation.games import describe_mean, mean_info, play_games, wrapper_effects
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Forward
 from agent.training.callbacks import Callbacks
@@ -17,6 +18,7 @@ from agent.training.schedules import crossings
 from utils.cli import console
 from utils.logs.game_records import info_column, info_tag
 from utils.logs.summaries import Scalars
+from utils.report.statistics import mean_interval
 from utils.system.tensorflow_loader import v1
 from utils.utility import Utility
 
@@ -48,7 +50,7 @@ class Evaluator(Hook):
         names = protocol.env.info_names
         self._info_scalars = {name: Scalars([info_tag("evaluation_info", name)]) for name in names}
         self._settings, self._protocol, self._policy = settings, protocol, policy
-        self._log = utility.evaluation_log(("step", *_MEASURES, "episodes"))
+        self._log = utility.evaluation_log(("step", *_MEASURES, "episodes", "low", "high"))
         self._scalars = Scalars(f"evaluation/{name}" for name in _MEASURES)
         self.means: list[float] = []
         self.best_step: int | None = None
@@ -64,7 +66,10 @@ class Evaluator(Hook):
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
         """Returns whether it ran to its end; otherwise it leaves no trace."""
         settings, scores, finished = self._settings, [], []
-        for game in play_games(self._protocol, self._policy, settings.eval_episodes or 5):
+        count = settings.eval_episodes or auto_count(
+            during_training(settings.eval_freq), self._protocol, self._policy, keep_going
+        )
+        for game in play_games(self._protocol, self._policy, count):
             if not keep_going():
                 return False
             if game.over:
@@ -77,6 +82,8 @@ class Evaluator(Hook):
         self.means.append(row["mean"])
         self._last_step = step
         logged = {"step": step, "episodes": len(scores)} | row
+        logged["low"], logged["high"] = mean_interval(scores) or (None, None)
+        logged |= wrapper_effects(finished)
         for name, value in mean_info(finished).items():
             logged[info_column(name, logged)] = value
             self._writer.add_summary(self._info_scalars[name].run_one(self._session, value), step)
@@ -85,8 +92,7 @@ class Evaluator(Hook):
         values = {f"evaluation/{name}": value for name, value in row.items()}
         self._writer.add_summary(self._scalars.run(self._session, values), step)
         if settings.log_console:
-            played = console.count(len(scores), "game")
-            console.say(f"evaluation at step {step:,}: {row['mean']:.1f} over {played}")
+            console.say(f"evaluation at step {step:,}: {describe_mean(scores)}")
         return True
 
     def get_state(self) -> dict[str, Any]:
@@ -100,6 +106,11 @@ class Evaluator(Hook):
     def set_state(self, state: dict[str, Any]) -> None:
         self.means, self.best_step = state["means"], state["best_step"]
         self._last_step = state["last_step"]
-        if self.means and state["protocol"] != self._protocol.describe():
-            console.warn("the evaluation protocol has changed, so the next score is the new best")
+        if not self._protocol.matches(state["protocol"]):
+            self.forget_scores("the evaluation protocol has changed")
+
+    def forget_scores(self, why: str) -> None:
+        """The best weights stay until the next evaluation."""
+        if self.means:
+            console.warn(f"{why}, so the next score is the new best")
             self.means = []
