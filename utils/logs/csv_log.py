@@ -16,10 +16,11 @@ def to_csv(
     columns: Sequence[str], rows: Iterable[Mapping[str, object]], header: bool = True
 ) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns, extrasaction="ignore", lineterminator="\n")
+    writer = csv.writer(text, lineterminator="\n")
     if header:
-        writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
+        writer.writerow(columns)
+    rows = list(rows)
+    writer.writerows(zip(*(_cells([r.get(name) for r in rows]) for name in columns), strict=True))
     return text.getvalue()
 
 
@@ -73,6 +74,13 @@ def _plain(cell: str, delimiter: str) -> str:
     if delimiter == "," and re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell):
         return cell.replace(",", "")
     return cell.replace(".", "").replace(",", ".") if "," in cell else cell
+
+
+def _cells(column: list[object]) -> Iterable[object]:
+    """Formatting floats takes most of the time, and a log's columns repeat theirs."""
+    if set(map(type, column)) != {float}:
+        return map(_cell, column)
+    return map({value: str(_cell(value)) for value in set(column)}.get, column)
 
 
 def _cell(value: object) -> object:

@@ -7,6 +7,19 @@ from collections.abc import Collection
 GAME_TAGS = {"score": "episode/reward", "length": "episode/length"}
 # The running average of the score is over this many games.
 RECENT_GAMES = 20
+_SHORT_GAME_STEPS, _SHORT_GAMES_PER_POINT = 4, 100
+
+
+def is_plotted(step: int, episode: int) -> bool:
+    """Whether a training game gets a point in TensorBoard and in a tracker.
+
+    A point costs more than a very short game does. So where games average under four steps, only
+    the first hundred get one, and then every hundredth. TensorBoard draws only a sample anyway.
+    """
+    are_short = step < _SHORT_GAME_STEPS * episode
+    return (
+        not are_short or episode < _SHORT_GAMES_PER_POINT or episode % _SHORT_GAMES_PER_POINT == 0
+    )
 
 
 def info_column(key: str, taken: Collection[str]) -> str:

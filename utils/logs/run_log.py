@@ -1,45 +1,41 @@
-"""A log that grows a row at a time and can be rewound to a step.
+"""A log that grows by rows and can be rewound to a step.
 
 It is two files. The record, in JSON lines, is the run's own, and all that qarcade reads. The CSV
-is output, for people. If someone has saved over it, their version is kept under another name, and
-the CSV is written afresh from the record.
+is output, for people.
 """
 
-import contextlib
-import json
 import math
 import os
+import shutil
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from utils.cli import console
-from utils.logs.csv_log import read_rows, to_csv
+from utils.logs.csv_copy import CsvCopy
+from utils.logs.csv_log import read_rows
+from utils.logs.record_file import RecordFile, Row, has_step, to_lines
 from utils.system import files
 
-Row = dict[str, Any]
+_WRITE_SECONDS = 0.25
 
 
 class RunLog:
     def __init__(self, csv_file: Path, records: Path, columns: Sequence[str]) -> None:
-        self._csv, self._columns = csv_file, list(columns)
-        self._record = records / f"{csv_file.stem}.jsonl"
-        self._csv_as_left: tuple[int, int] | None = None
-        self._ours = b""  # Text that the CSV may still hold, from before a rewind.
+        self._columns = columns
+        self._record = RecordFile(records / f"{csv_file.stem}.jsonl")
+        self._csv = CsvCopy(csv_file, self._record, columns)
+        self._waiting: list[Row] = []
+        self._written_at = -math.inf
 
     def rows(self) -> list[Row]:
         """Safe beside a writer. A run from before there were records has only its CSV."""
         try:
-            lines = self._record.read_bytes().splitlines()
+            return list(self._record.rows())
         except FileNotFoundError:
             wanted = self._columns.__contains__ if self._columns else bool
-            found = read_rows(self._csv)
+            found = read_rows(self._csv.path)
             return [{name: _number(row[name]) for name in filter(wanted, row)} for row in found]
-        rows = []
-        for line in lines:
-            with contextlib.suppress(ValueError, RecursionError):  # A kill can cut a line short.
-                rows.append(json.loads(line))
-        return [row for row in rows if isinstance(row, dict)]
 
     def columns(self) -> dict[str, list[Any]]:
         rows = self.rows()
@@ -47,62 +43,51 @@ class RunLog:
         return {name: [row.get(name) for row in rows] for name in names}
 
     def rewind(self, step: float = math.inf) -> None:
-        """Drops the rows after `step`. Call it before the first `append`."""
-        rows = self.rows()
-        self._ours = self._as_csv(rows)
-        kept = [r for r in rows if isinstance(r.get("step"), int | float) and r["step"] <= step]
-        self._keep_edited_csv()
-        files.write_atomically(self._record, b"".join(map(_line, kept)))
-        self._write_csv(kept)
+        """Drops the rows after `step`. Call it before adding any."""
+        if not self._record.path.exists():
+            rows = list(filter(has_step, self.rows()))
+            if step < math.inf:  # A spreadsheet may have sorted them by another column.
+                rows.sort(key=lambda row: row["step"])
+            self._csv.stamp_file.unlink(missing_ok=True)
+            files.write_atomically(self._record.path, to_lines(rows))
+        for path in (self._record.path, self._csv.path):
+            _make_private(path)
+        size = self._record.size_up_to(step)
+        self._csv.rewind(size)  # First, since a CSV with rows that the record lacks looks edited.
+        os.truncate(self._record.path, size)
 
     def append(self, row: Mapping[str, object]) -> None:
-        with self._record.open("ab") as file:
-            file.write(_line(row))
-        if new_columns := [name for name in row if name not in self._columns]:
-            self._ours = self._as_csv(self.rows()[:-1])
-            self._columns += new_columns
-        # Windows lets nobody write to a file that a spreadsheet has open. It catches up later.
-        with contextlib.suppress(PermissionError):
-            as_left, self._csv_as_left = self._csv_as_left, None
-            if as_left != self._csv_signature() or not as_left or new_columns:
-                self._keep_edited_csv()
-                self._write_csv(self.rows())
-                return
-            with self._csv.open("ab") as file:
-                file.write(to_csv(self._columns, [row], header=False).encode())
-            self._csv_as_left = self._csv_signature()
+        """Writes the row at once."""
+        self._waiting.append(dict(row))
+        self.flush()
+
+    def extend(self, rows: Sequence[Row]) -> None:
+        """Writes at most a few times a second, so call it regularly, even with no rows."""
+        self._waiting += rows
+        if time.monotonic() - self._written_at >= _WRITE_SECONDS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._waiting:
+            rows, self._waiting, self._written_at = self._waiting, [], time.monotonic()
+            self._csv.append(rows, self._record.append(rows))
 
     def sync(self) -> None:
-        with self._record.open("ab") as file:
-            os.fsync(file.fileno())
-
-    def _keep_edited_csv(self) -> None:
-        """A CSV that a kill has left behind the record is still ours; anything else is not."""
-        text = self._csv.read_bytes() if self._csv.exists() else b""
-        if not self._ours.startswith(text) and not self._as_csv(self.rows()).startswith(text):
-            copy = files.unused_path(self._csv.with_suffix(".edited.csv"))
-            files.write_atomically(copy, text)
-            console.warn(f"{self._csv} was saved by another program; that version is now {copy}")
-            self._ours = text
-
-    def _write_csv(self, rows: list[Row]) -> None:
-        with contextlib.suppress(PermissionError):
-            files.write_atomically(self._csv, self._as_csv(rows), durable=False)
-            self._csv_as_left, self._ours = self._csv_signature(), b""
-
-    def _as_csv(self, rows: list[Row]) -> bytes:
-        self._columns = list(dict.fromkeys([*self._columns, *(n for row in rows for n in row)]))
-        return to_csv(self._columns, rows).encode(errors="replace")
-
-    def _csv_signature(self) -> tuple[int, int] | None:
-        with contextlib.suppress(FileNotFoundError):
-            found = self._csv.stat()
-            return found.st_size, found.st_mtime_ns
-        return None
+        self.flush()
+        self._record.sync()
 
 
-def _line(row: Mapping[str, object]) -> bytes:
-    return json.dumps(row, separators=(",", ":")).encode() + b"\n"
+def _make_private(path: Path) -> None:
+    """Logs are changed in place, so a link or a read-only file is first replaced by a copy."""
+    if not path.exists():
+        path.unlink(missing_ok=True)  # It may be a link to nothing.
+    elif path.is_symlink() or path.stat().st_nlink > 1 or not os.access(path, os.W_OK):
+        copy = files.partial_path(path.parent)
+        try:
+            shutil.copyfile(path, copy)
+            copy.replace(path)
+        finally:
+            copy.unlink(missing_ok=True)
 
 
 def _number(cell: str) -> object:

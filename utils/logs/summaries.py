@@ -18,12 +18,13 @@ class Scalars:
         with tf.name_scope("summary_inputs/"):
             self._inputs = {tag: v1.placeholder(tf.float32, [], tag) for tag in tags}
         ops = [v1.summary.scalar(tag, value) for tag, value in self._inputs.items()]
-        self._op = v1.summary.merge(ops, name="summary_inputs/merge")
+        self.op = v1.summary.merge(ops, name="summary_inputs/merge")
+
+    def feed(self, values: Mapping[str, float]) -> dict[tf.Tensor, float]:
+        return {placeholder: values[tag] for tag, placeholder in self._inputs.items()}
 
     def run(self, session: v1.Session, values: Mapping[str, float]) -> bytes:
-        return bytes(
-            session.run(self._op, {self._inputs[tag]: values[tag] for tag in self._inputs})
-        )
+        return bytes(session.run(self.op, self.feed(values)))
 
     def run_one(self, session: v1.Session, value: float) -> bytes:
         return self.run(session, dict.fromkeys(self._inputs, value))
@@ -38,14 +39,17 @@ class RunWriter:
 
     @property
     def is_empty(self) -> bool:
-        return not self._own_files()
+        return not any(path.stat().st_size for path in self._own_files())
 
     def rewind(self, sizes: Mapping[str, int]) -> None:
         """Cuts this run's files back to what a checkpoint saw, so no curve doubles back."""
         self._sizes = dict(sizes)
         for path in self._own_files():
             if path.name not in sizes:
-                path.unlink()
+                try:
+                    path.unlink()
+                except PermissionError:  # Windows cannot delete a file that TensorBoard has open.
+                    os.truncate(path, 0)
             elif path.stat().st_size > sizes[path.name]:
                 os.truncate(path, sizes[path.name])
 

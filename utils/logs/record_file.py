@@ -1,0 +1,73 @@
+"""A run's own record of a log: one JSON object a line, in the order of their steps."""
+
+import bisect
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, BinaryIO
+
+Row = dict[str, Any]
+
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def to_lines(rows: Iterable[Mapping[str, object]]) -> bytes:
+    return "".join([_encode(row) + "\n" for row in rows]).encode()
+
+
+class RecordFile:
+    """Positions in it are counted in bytes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def size(self) -> int:
+        return self.path.stat().st_size
+
+    def rows(self, start: int = 0) -> Iterator[Row]:
+        with self.path.open("rb") as file:
+            file.seek(start)
+            yield from _whole_rows(file)
+
+    def append(self, rows: Iterable[Row]) -> int:
+        """Returns the position of the first new row."""
+        with self.path.open("ab") as file:
+            start = file.tell()
+            file.write(to_lines(rows))
+        return start
+
+    def size_up_to(self, step: float) -> int:
+        """Where the last row at or before `step` ends. A binary search reads only a few rows."""
+        with self.path.open("rb") as file:
+
+            def go_to_line(position: int) -> int:
+                """Moves to the first line that starts at or after `position`."""
+                file.seek(max(0, position - 1))
+                return position and position - 1 + len(file.readline())
+
+            def is_past(position: int) -> bool:
+                go_to_line(position)
+                first = next(filter(has_step, _whole_rows(file)), None)
+                return first is None or first["step"] > step
+
+            return go_to_line(bisect.bisect_left(range(self.size()), True, key=is_past))
+
+    def sync(self) -> None:
+        with self.path.open("ab") as file:
+            os.fsync(file.fileno())
+
+
+def has_step(row: Row) -> bool:
+    return isinstance(row.get("step"), int | float)
+
+
+def _whole_rows(file: BinaryIO) -> Iterator[Row]:
+    """Skips damaged lines, such as one that a kill has cut short."""
+    for line in file:
+        try:
+            row = json.loads(line.decode())
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(row, dict) and line.endswith(b"\n"):
+            yield row
