@@ -18,6 +18,7 @@ from agent.sweep.private_ray import QUIET, load_ray, private_ray
 from settings import Options, RunError, UsageError
 from utils.run_folder.layout import user_path
 from utils.system import provenance
+from utils.tracking.callback import variables_of
 
 _ROOT = Path(__file__).resolve().parents[2]
 _CONNECT_SECONDS, _PROBE_SECONDS = 5, 120
@@ -53,13 +54,13 @@ class Attempt:
         """Asks for a last save."""
         self._runner.stop.remote()
 
-    def close(self) -> str | None:
-        """Frees the resources. Returns the error, if the trial did not finish."""
+    def close(self) -> tuple[str | None, list[str]]:
+        """Frees the resources. Returns the error, if the trial did not finish, and its warnings."""
         try:
-            return self._ray.get(self._ended) if self.has_ended() else "it was stopped"
+            return self._ray.get(self._ended) if self.has_ended() else ("it was stopped", [])
         except self._ray.exceptions.RayError as error:
             lines = str(getattr(error, "cause", None) or error).strip().splitlines()
-            return f"its Ray worker or node was lost: {lines[-1][:300]}"
+            return f"its Ray worker or node was lost: {lines[-1][:300]}", []
         finally:
             self._ray.kill(self._runner)
 
@@ -115,6 +116,8 @@ class Cluster:
     def start(self, trial: Trial) -> Attempt:
         environment = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(trial.cpus))
         environment[provenance.COMMIT_VARIABLE] = provenance.commit()
+        # A joined cluster's nodes do not inherit this process's environment.
+        environment |= variables_of(trial.plan.record.settings.track)
         if not self._gpus:
             environment["CUDA_VISIBLE_DEVICES"] = ""
         runner = self._runner.options(

@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 _LIBRARIES = ("tensorflow", "ale_py", "gymnasium", "cv2")
+_WARNING, _MAX_WARNINGS = "warning: ", 100
 _START = (
     "import sys; sys.path.insert(0, sys.argv.pop(1)); "
     "from agent.sweep import trial; sys.exit(trial.main())"
@@ -52,15 +53,18 @@ class Runner:
         assert self._process.stdin
         self._process.stdin.close()
 
-    def wait(self) -> str | None:
-        """The error, if the trial did not finish."""
+    def wait(self) -> tuple[str | None, list[str]]:
+        """The error, if the trial did not finish, and its warnings."""
         assert self._process.stderr
-        last_line = b""
-        for line in self._process.stderr:
-            last_line = line.strip() or last_line
+        error, warnings = "", list[str]()
+        for raw in self._process.stderr:
+            line = raw.decode(errors="replace").strip()[:1000]
+            if not line.startswith(_WARNING):
+                error = line.removeprefix("error: ") or error
+            elif (text := line.removeprefix(_WARNING)) not in warnings:
+                warnings = [*warnings, text][:_MAX_WARNINGS]
         status = self._process.wait()
         self._code.cleanup()
         if status < 0:
-            return f"its process was killed: {signal.strsignal(-status)}"
-        error = last_line.decode(errors="replace").removeprefix("error: ")[:1000]
-        return (error or f"its process ended with status {status}") if status else None
+            return f"its process was killed: {signal.strsignal(-status)}", warnings
+        return (error or f"its process ended with status {status}") if status else None, warnings

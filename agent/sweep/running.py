@@ -1,7 +1,7 @@
 """Runs a grid or a search to its end on Ray, sums it up, and writes its report."""
 
 import importlib.util
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from agent.runs.command import Command
 from agent.runs.reporting import report_on
@@ -20,7 +20,8 @@ from utils.system.stop_request import StopRequest
 def run_grid(command: Command) -> int:
     options = command.options
     trials = [TrialProgress(trial) for trial in make_trials(command)]
-    for warning in dict.fromkeys(text for t in trials for text in t.trial.plan.warnings):
+    shown = dict.fromkeys(text for t in trials for text in t.trial.plan.warnings)
+    for warning in shown:
         console.warn(warning)
     if options.dry_run:
         list_needs(trials)
@@ -31,7 +32,7 @@ def run_grid(command: Command) -> int:
         f"{console.count(len(trials), 'trial')}, {len(trials) - len(left)} of them already done"
     )
     signal = _run_on_ray(trials, left, options) if left else None
-    status = _sum_up(trials, signal)
+    status = _sum_up(trials, signal, shown)
     if not signal:
         _write_report(options, trials)
     return status
@@ -84,9 +85,16 @@ def _run_on_ray(
     return stop.signal
 
 
-def _sum_up(trials: Sequence[TrialProgress], signal: int | None) -> int:
-    """Returns the exit status."""
+def _sum_up(trials: Sequence[TrialProgress], signal: int | None, shown: Container[str] = ()) -> int:
+    """Returns the exit status. The warnings in `shown` are not repeated."""
     print_trials([t.row() for t in trials])
+    labels: dict[str, list[str]] = {}
+    for t in trials:
+        for text in dict.fromkeys(text for text in t.warnings if text not in shown):
+            labels.setdefault(text, []).append(t.trial.label)
+    for text, (first, *others) in labels.items():
+        also = f" and {console.count(len(others), 'other trial')}" if others else ""
+        console.warn(f"{first}{also}: {text}")
     failed = [t for t in trials if t.state == "failed"]
     for t in failed:
         console.fail(f"{t.trial.label} failed on attempt {t.failures}: {t.error}")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from agent.runs.launch import why_already_finished
 from agent.sweep.cluster import Attempt, Cluster
@@ -25,6 +25,7 @@ class TrialProgress:
     score: float | None = None
     cut_short: bool = False
     error: str = ""
+    warnings: list[str] = field(default_factory=list)  # Of all its attempts.
     failures: int = 0  # Since its last new checkpoint.
     saved_step: int = 0
     saved_at_failure: int = 0
@@ -60,7 +61,9 @@ class TrialProgress:
             self._watch(attempt, stopping)
         else:
             self.attempt = None
-            self._settle(attempt.close(), retries, stopping)
+            error, warnings = attempt.close()
+            self.warnings += warnings
+            self._settle(error, retries, stopping)
 
     def _watch(self, attempt: Attempt, stopping: bool) -> None:
         step_before = self.step

@@ -118,6 +118,18 @@ def test_a_node_that_cannot_see_the_data_is_found_first(tmp_path, sweep, two_nod
     assert not list((tmp_path / "data").iterdir())
 
 
+def test_a_joined_node_gets_the_trackers_variables_and_its_warnings_are_shown(
+    tmp_path, sweep, two_nodes
+):
+    variables = dict(MLFLOW_TRACKING_URI=f"sqlite:///{tmp_path}/my.db", MLFLOW_EXPERIMENT_ID="77")
+    flags = SHORT, "--steps=200 --track=mlflow --sweep=seed=0,1", two_nodes[0]
+    result = finish(sweep(*flags, cwd=tmp_path, env=os.environ | variables))
+    assert result.status == 0, result
+    (line,) = [line for line in result.err.splitlines() if "77" in line]
+    assert line.startswith("warning: seed=0 and 1 other trial: mlflow failed to open the record")
+    assert (tmp_path / "my.db").exists()
+
+
 def test_a_failing_trial_is_reported_and_the_others_finish(tmp_path, sweep):
     flags = SHORT, "--steps=200 --retries=1 --sweep=env=tests.toy_envs:Crashing-v0,CartPole-v1"
     result = finish(sweep(*flags))

@@ -2,13 +2,21 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-Point = tuple[str, int, float]  # A curve's name, a step and a value.
 PROJECT = "qarcade"
 
 
+class Point(NamedTuple):
+    curve: str
+    step: int
+    value: float
+    time: float
+
+
 class Tracker(ABC):
+    """Any call may fail, and is then made again later."""
+
     @abstractmethod
     def __init__(self, run: dict[str, Any]) -> None:
         """Opens the record of the run that `Callback.on_start` describes, or its earlier one."""

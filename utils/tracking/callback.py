@@ -1,27 +1,40 @@
-"""The callback that feeds a tracker. It does so on a thread of its own, so that a tracker that is
-slow, hangs or fails never holds up training."""
+"""What training and sweeps use of the trackers: a check before they start, and a callback."""
 
 import importlib
 import importlib.util
-import queue
-import threading
+import os
+import time
 from typing import Any
 
 from settings import UsageError
-from utils.cli import console
+from utils.logs.game_records import is_plotted
 from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_record import read_status
-from utils.tracking.base import Point, Tracker
+from utils.tracking.base import Point
+from utils.tracking.sender import Sender
 
 _CLASSES = {"mlflow": "MLflowTracker", "wandb": "WandbTracker"}
-PATIENCE_SECONDS = 60.0  # At the end, for what has not yet been sent.
-_MAX_WAITING = 200_000
 _NOT_CURVES = ("step", "episode", "episodes")
+_LOCAL_VARIABLES = ("WANDB_SERVICE",)  # The address of a helper process on this machine.
 
 
 def check_installed(name: str) -> None:
+    """Refuses a tracker that is not installed, or that would ask the user to log in."""
     if name in _CLASSES and not importlib.util.find_spec(name):
         raise UsageError(f"--track={name} needs: pip install {name}; or give --track=none")
+    if name == "wandb":
+        _load(name).check_login()
+
+
+def variables_of(name: str) -> dict[str, str]:
+    """The environment variables that configure a tracker, for a trainer on another machine."""
+    return {
+        variable: value
+        for variable, value in os.environ.items()
+        if name in _CLASSES
+        and variable.startswith(f"{name.upper()}_")
+        and variable not in _LOCAL_VARIABLES
+    }
 
 
 def _load(name: str) -> Any:
@@ -30,59 +43,35 @@ def _load(name: str) -> Any:
 
 class TrackerCallback:
     def __init__(self, name: str) -> None:
-        self._name, self._thread = name, threading.Thread(target=self._work, daemon=True)
-        self._events: queue.SimpleQueue[tuple[str, Any]] = queue.SimpleQueue()
+        self._name, self._started = name, False
 
     def on_start(self, run: dict[str, Any]) -> None:
-        self._run = run
-        self._thread.start()
+        self._folder = RunFolder(run["folder"])
+        self._sender, self._started = Sender(self._name, lambda: _load(self._name)(run)), True
 
     def on_game(self, game: dict[str, Any]) -> None:
-        self._put_points("episode", game)
+        if is_plotted(game["step"], game["episode"]):
+            self._add_points("episode", game)
 
     def on_evaluation(self, evaluation: dict[str, Any]) -> None:
-        self._put_points("evaluation", evaluation)
+        self._add_points("evaluation", evaluation)
 
     def on_metrics(self, metrics: dict[str, Any]) -> None:
-        self._put_points("learning", metrics)
+        self._add_points("learning", metrics)
 
     def on_video(self, video: dict[str, Any]) -> None:
-        self._events.put(("video", video))
+        self._sender.add_video(video["step"], video["path"])
 
     def __enter__(self) -> "TrackerCallback":
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        if self._thread.is_alive():
-            state = read_status(RunFolder(self._run["folder"])).get("state", "paused")
-            self._events.put(("close", "failed" if error_type else state))
-            self._thread.join(PATIENCE_SECONDS)
-        if self._thread.is_alive():
-            console.warn(f"{self._name} has not answered, so its record lacks the run's end")
+        if self._started:
+            state = "failed" if error_type else read_status(self._folder).get("state")
+            # A status file that could not be written still says that the run is running.
+            self._sender.close(state if state in ("finished", "failed") else "paused")
 
-    def _put_points(self, group: str, row: dict[str, Any]) -> None:
-        if self._thread.is_alive() and self._events.qsize() < _MAX_WAITING:
-            names = [name for name in row if name not in _NOT_CURVES and row[name] is not None]
-            points = [(f"{group}/{name}", row["step"], float(row[name])) for name in names]
-            self._events.put(("points", points))
-
-    def _work(self) -> None:
-        try:
-            self._send_all(_load(self._name)(self._run))
-        except Exception as error:
-            console.warn(f"{self._name} failed, and training goes on without it: {error}")
-
-    def _send_all(self, tracker: Tracker) -> None:
-        points: list[Point] = []
-        while True:
-            kind, value = self._events.get()
-            if kind == "points":
-                points += value
-            # One call takes all that has gathered during the last one.
-            if points and (kind != "points" or self._events.empty()):
-                tracker.log_points(points)
-                points = []
-            if kind == "video":
-                tracker.log_video(**value)
-            elif kind == "close":
-                return tracker.close(value)
+    def _add_points(self, group: str, row: dict[str, Any]) -> None:
+        names = [name for name in row if name not in _NOT_CURVES and row[name] is not None]
+        step, now = row["step"], time.time()
+        self._sender.add_points([Point(f"{group}/{x}", step, float(row[x]), now) for x in names])
