@@ -78,7 +78,7 @@ class Digester:
     def _array(self, array: np.ndarray) -> Any:
         if array.dtype.hasobject:
             return self(array.tolist())
-        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8) if array.nbytes else b""
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data if array.nbytes else b""
         return str(array.dtype), array.shape, hashlib.sha256(data).hexdigest()
 
     def _object(self, value: Any) -> Any:

@@ -65,7 +65,7 @@ class Fingerprint:
             env.seed(np.random.SeedSequence(0))
             env.reset()
             classes = tuple(map(type, layers(env.gym_env)))
-            digest, start, tables = _read_classes(classes), Marks(), {}
+            digest, start, tables = _read_classes(classes), Marks(), dict[str, Any]()
             for depth, layer in enumerate(reversed(list(layers(env.gym_env)))):
                 owner = type(layer).__name__ + f" (wrapper {depth})" * bool(depth)
                 attributes = snapshot.attributes(layer)
