@@ -17,8 +17,8 @@ from utils.logs.game_records import GAME_TAGS
 from utils.logs.run_log import RunLog
 from utils.logs.summaries import RunWriter, Scalars
 from utils.run_folder import run_record
-from utils.run_folder.layout import SET_ASIDE, RunFolder, user_path
-from utils.run_folder.lock import is_held, locked
+from utils.run_folder.layout import SET_ASIDE, RunFolder, path_within, user_path
+from utils.run_folder.lock import is_held, locked, locked_for_renaming
 from utils.run_folder.run_copy import copy_run
 from utils.run_folder.run_record import RunRecord
 from utils.system import files
@@ -62,13 +62,20 @@ class Utility:
 
     def set_aside(self) -> Path:
         """Renames the run, and its summaries if those lie apart. Returns its new folder."""
-        with self.lock():
+        with locked_for_renaming(self.folder), contextlib.ExitStack() as undo:
             root, logs = self.folder.root.resolve(), self.folder.log_root
             names = (f"{root.name}{SET_ASIDE}{number}" for number in itertools.count(1))
-            places = [root, *([logs] if logs and logs.resolve() != root else [])]
+            places = [root, *([logs] if logs and not path_within(logs, root) else [])]
             name = next(x for x in names if not any(p.with_name(x).exists() for p in places))
             for place in places:
-                place.rename(place.with_name(name))
+                try:
+                    undo.callback(place.rename(place.with_name(name)).rename, place)
+                except OSError as error:
+                    raise UsageError(
+                        f"--restart cannot rename {place}: {error.strerror}; close any program "
+                        "that is using that folder, such as TensorBoard"
+                    ) from None
+            undo.pop_all()
         return root.with_name(name)
 
     def copy_from(self, source: RunFolder) -> None:

@@ -2,10 +2,11 @@
 
 import errno
 import os
+import platform
 import re
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TextIO
 
@@ -33,7 +34,14 @@ def listing(values: Mapping[str, object]) -> str:
 def command(*flags: str) -> str:
     """Ready to paste, however this program was started."""
     script = Path(sys.argv[0]).name == "main.py"
-    return shlex.join([*(["python", sys.argv[0]] if script else ["qarcade"]), *flags])
+    return quoted([*(["python", sys.argv[0]] if script else ["qarcade"]), *flags])
+
+
+def quoted(words: Iterable[str]) -> str:
+    """A command line for this system's shell: a POSIX one, or Windows's Command Prompt."""
+    if platform.system() == "Windows":
+        return " ".join(map(_quoted_for_windows, words))
+    return shlex.join(words)
 
 
 def reopen_closed_streams() -> None:
@@ -46,6 +54,16 @@ def reopen_closed_streams() -> None:
             os.set_inheritable(number, True)
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(number, "w" if number else "r", closefd=False))
+
+
+def _quoted_for_windows(word: str) -> str:
+    """`subprocess.list2cmdline` would leave the shell's own characters, such as &, unquoted."""
+    if re.fullmatch(r"[\w=.:/\\-]+", word):
+        return word
+    # Backslashes are doubled where a quote follows, and so is a quote within the word.
+    word = re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""')
+    # The shell expands %NAME% even within quotes, so each % is escaped outside them.
+    return '"' + re.sub(r"(\\*)%", r'\1\1"^%"', word) + '"'
 
 
 def _shortened(text: str) -> str:

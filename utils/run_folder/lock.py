@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import platform
 import time
 from collections.abc import Iterator
 
@@ -36,6 +37,17 @@ def locked(folder: RunFolder) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextlib.contextmanager
+def locked_for_renaming(folder: RunFolder) -> Iterator[None]:
+    """Windows cannot rename a folder that holds an open file, so there the lock is released first.
+    For the same reason, the rename fails if another trainer takes the lock meanwhile."""
+    with contextlib.ExitStack() as lock:
+        lock.enter_context(locked(folder))
+        if platform.system() == "Windows":
+            lock.close()
+        yield
 
 
 def is_held(folder: RunFolder, last_seen: float) -> bool:
