@@ -9,6 +9,7 @@ from typing import Any
 from absl import flags
 
 import settings
+from agent.user_code import faults
 from settings import SPECS, RunError, UsageError
 from utils.cli import console, flag_help
 from utils.cli.flagfile import read_flagfile
@@ -100,6 +101,11 @@ def main(arguments: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+    except Exception as error:
+        if not faults.is_users(error):
+            raise
+        console.fail(faults.explain(error))
+        return 1
 
 
 def _run(arguments: list[str]) -> int:

@@ -11,9 +11,34 @@ from typing import TYPE_CHECKING, Any
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 try:
     import agent  # noqa: F401
+    from agent.algorithms.a2c import A2C
+    from agent.algorithms.base import Algorithm
+    from agent.algorithms.dqn import DQN
+    from agent.algorithms.dqn_lambda import DQNLambda
+    from agent.algorithms.on_rollouts import RolloutAlgorithm
+    from agent.algorithms.ppo import PPO
+    from agent.algorithms.pqn import PQN
+    from agent.algorithms.q_learning import QLearning
+    from agent.algorithms.sarsa import SARSA
+    from agent.memory.returns import Batch, n_step_batch
+    from agent.networks.heads.base import Head, Loss, Prediction, Returns, mix
+    from agent.networks.heads.categorical import CategoricalHead
+    from agent.networks.heads.histogram import HistogramHead
+    from agent.networks.heads.implicit_quantile import ImplicitQuantileHead
+    from agent.networks.heads.policy import PolicyHead
+    from agent.networks.heads.quantile import QuantileHead
+    from agent.networks.heads.scalar import ScalarHead
+    from agent.networks.layer_list import Layer
+    from agent.networks.optimizers.adam import Adam
+    from agent.networks.optimizers.base import Optimizer, slot
+    from agent.networks.optimizers.radam import RAdam
+    from agent.networks.optimizers.rmsprop import RMSProp
+    from agent.networks.optimizers.soap import SOAP
+    from agent.networks.torsos.base import Torso
+    from agent.networks.torsos.impala import Impala
     from agent.training.callbacks import Callback
     from main import main
-    from settings import RunError, Settings, UsageError
+    from settings import PARTS, RunError, Settings, UsageError
     from utils.run_folder.layout import PRETRAINED, RunFolder, user_path
 finally:
     del sys.path[0]
@@ -24,9 +49,16 @@ if TYPE_CHECKING:
     from agent.runs.command import Command
     from utils.utility import Utility
 
-__all__ = [
+__all__ = [  # noqa: RUF022 (grouped by subject)
     "PRETRAINED", "Callback", "RunError", "RunFolder", "Settings", "UsageError", "Utility",
     "curves", "evaluate", "export", "load_policy", "main", "play", "pretrained", "report", "train",
+    # For parts of your own; see docs/own-parts.md.
+    "Algorithm", "QLearning", "RolloutAlgorithm", "DQN", "DQNLambda", "SARSA", "PQN", "A2C", "PPO",
+    "Batch", "n_step_batch",
+    "Head", "ScalarHead", "HistogramHead", "CategoricalHead", "QuantileHead",
+    "ImplicitQuantileHead", "PolicyHead", "Loss", "Prediction", "Returns", "mix",
+    "Torso", "Impala", "Layer",
+    "Optimizer", "Adam", "RAdam", "RMSProp", "SOAP", "slot",
 ]  # fmt: skip
 _Path = str | os.PathLike[str]
 
@@ -108,10 +140,15 @@ def __getattr__(name: str) -> Any:
 
 def _command(flags: dict[str, Any]) -> "Command":
     from agent.envs.making import register_factory
+    from agent.runs import rules
     from agent.runs.command import Command
 
     if callable(flags.get("env")):
         flags = flags | {"env": register_factory(flags["env"])}
+    for name in flags.keys() & set(PARTS):
+        kind, own = flags[name] if isinstance(flags[name], tuple) else (flags[name], {})
+        if isinstance(kind, type):
+            flags = flags | {name: rules.TABLES[name].name_of(kind, own)}
     if isinstance(flags.get("env_kwargs"), dict):
         try:
             flags = flags | {"env_kwargs": json.dumps(flags["env_kwargs"])}

@@ -1,8 +1,8 @@
 """Every setting, defined once.
 
-Flags, --help, settings.json and docs/flags.md all derive from the fields below. A field's
-default is also what a run saved before that field existed gets, so defaults never change:
-tuning belongs in a preset (agent/runs/presets.py).
+Flags, --help, settings.json and docs/flags.md all derive from the fields below. A run's settings
+are these defaults, then a preset (agent/runs/presets.py), then the flags. Any that are then `auto`
+are filled in by a formula, which is described here and written in agent/runs/formulas.py.
 """
 
 import dataclasses
@@ -37,21 +37,24 @@ def setting(
     within: tuple[float, float] = (0, MAX_STEPS),
     choices: tuple[str, ...] = (),
     modes: str = "",
-    names_a_part: bool = False,
+    formula: str = "",
 ) -> Any:
-    """`modes` lists those that read it, if not all do."""
+    """`modes` lists those that read it, if not all do. With a `formula`, it may be set to auto."""
     about = dict(help=help, unit=unit, within=within, choices=choices, modes=tuple(modes.split()))
-    return dataclasses.field(default=default, metadata=about | {"names_a_part": names_a_part})
+    return dataclasses.field(default=default, metadata=about | {"formula": formula})
 
 
-def part(default: str, help: str) -> Any:
-    """A setting whose choices are the names in a table; agent/runs/rules.py lists the tables."""
-    return setting(default, help, names_a_part=True)
+def auto(usual: Any, help: str, formula: str, *args: Any, **kwargs: Any) -> Any:
+    """A setting whose default is auto. Only a `Settings` made by hand gets the `usual` value."""
+    about = setting(usual, help, *args, **kwargs).metadata
+    return dataclasses.field(default=usual, metadata={**about, "formula": formula, "default": None})
 
 
 STEPS, GAMES = "agent steps", "games"
 POSITIVE, SHARE, SEEDS = (1, MAX_STEPS), (0, 1), (0, 2**32 - 1)
-MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep", "list")
+MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep", "list", "trust")
+# Each of these is a short name from one of our tables, or a user's own module:Class.
+PARTS = ("algorithm", "head", "network", "optimizer")
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,8 @@ class Task:
     """What to learn"""
 
     env: str = setting("PongNoFrameskip-v4", "Atari game, Gymnasium id, or your own module:Id")
-    preset: str = part(
-        "fast", "Recipe that the other flags adjust; classic for vector observations"
+    preset: str = auto(
+        "fast", "Recipe that the other flags adjust", "ours for this observation and --algorithm"
     )
     seed: int = setting(0, "Seed of the weights, games and sampling", within=SEEDS)
     init_from: str = setting("", "Run folder whose play weights a new run starts from")
@@ -74,9 +77,15 @@ class Variant:
     double: bool = setting(False, "Choose the next action with the online network")
     dueling: bool = setting(False, "Separate value and advantage streams")
     per: bool = setting(False, "Prioritized experience replay")
-    n_step: int = setting(1, "Rewards summed before bootstrapping, at most", STEPS, (1, 1000))
-    algorithm: str = part("dqn", "How experience becomes updates")
-    head: str = part("scalar", "What the network predicts for each action")
+    n_step: int = auto(
+        1, "Most rewards that are summed before bootstrapping",
+        "--block_steps where blocks are replayed, otherwise 1", STEPS, (1, 1000),
+    )  # fmt: skip
+    algorithm: str = setting("dqn", "How experience becomes updates")
+    head: str = auto(
+        "scalar", "What the network predicts for each action",
+        "policy for an actor-critic, otherwise scalar",
+    )  # fmt: skip
     noisy: bool = setting(False, "Explore by learned weight noise in place of epsilon")
     munchausen: bool = setting(False, "Add the scaled log-policy to the reward")
     recurrent: bool = setting(False, "Remember a game's earlier steps with a GRU; not for DQN")
@@ -95,28 +104,39 @@ class Game:
     )
     game_mode: int | None = setting(None, "Atari game variation; auto is the usual", "", (0, 255))
     difficulty: int | None = setting(None, "Atari difficulty; auto is the usual", "", (0, 255))
-    action_masks: bool = setting(False, "Obey the env's action masks; new runs do if it has any")
-    frame_skip: int | None = setting(
-        None, "Atari frames per agent step; 0 draws 2 to 4; auto follows the id", "frames", (0, 60)
-    )
-    sticky: float | None = setting(
-        None, "Chance that an Atari frame repeats the last action; auto follows the id", "", SHARE
-    )
+    action_masks: bool = auto(False, "Obey the env's action masks", "on if the env has masks")
+    frame_skip: int | None = auto(
+        None, "Atari frames per agent step; 0 draws 2 to 4", "that of the env's id", "frames",
+        (0, 60),
+    )  # fmt: skip
+    sticky: float | None = auto(
+        None, "Chance that an Atari frame repeats the last action", "that of the env's id",
+        within=SHARE,
+    )  # fmt: skip
     noop_max: int = setting(30, "Most no-ops before an Atari game starts", "frames", (0, 1000))
-    max_frames: int = setting(108_000, "Cut a game off here", "frames", (1, 10**9))
+    max_frames: int = setting(
+        108_000, "Cut an episode off here", "frames", (1, 10**9),
+        formula="108,000 on Atari, otherwise 10,000",
+    )  # fmt: skip
     full_action_space: bool = setting(False, "Offer all of the joystick's actions")
     actions: str = setting("", "Offer only these of the game's actions, in this order: 2,3,1")
     auto_fire: bool = setting(False, "Each Atari life's first action is FIRE, whatever is chosen")
     life_terminal: bool = setting(False, "Learning sees a lost life as a terminal")
-    reward_clip: float = setting(1.0, "Clip rewards to this size for learning; 0 is off")
-    scale_rewards: bool = setting(False, "Learn from rewards in the unit that --reward_unit finds")
+    reward_clip: float = auto(
+        1.0, "Clip rewards to this size for learning; 0 is off", "1 on Atari's screens, otherwise 0"
+    )
+    scale_rewards: bool = setting(
+        False, "Learn from rewards in the unit that --reward_unit finds",
+        formula="on where rewards are not clipped",
+    )  # fmt: skip
     reward_unit: str = setting(
         "largest", "A power of ten near the largest reward so far, or the first 100's mean size",
         choices=("largest", "mean"),
     )  # fmt: skip
-    prize_weight: float = setting(
-        1.0, "Weight, in learning, of the part of a reward beyond one unit; 0 clips", within=SHARE
-    )
+    reward_power: float = setting(
+        1.0, "Learn from each reward's size raised to this power, which can change the best policy",
+        within=SHARE,
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -124,15 +144,25 @@ class Frames:
     """Preprocessing"""
 
     observation: str = setting(
-        "by_shape", "How to read an array; new runs have auto, and by_shape is for older ones",
-        choices=("auto", "picture", "grid", "vector", "by_shape"),
+        "auto", "How to read an array; auto goes by its space",
+        choices=("auto", "picture", "grid", "vector"),
     )  # fmt: skip
-    normalize: bool = setting(False, "Scale vectors and grids by their running mean and deviation")
+    channels: str = setting(
+        "auto", "Where a picture or grid has its channels; auto goes by its shape",
+        choices=("auto", "first", "last"),
+    )  # fmt: skip
+    normalize: bool = auto(
+        False, "Scale vectors and grids by their running mean and deviation",
+        "on if the observation holds numbers other than pixels and switches",
+    )  # fmt: skip
     frame_size: int = setting(84, "Side of the resized image; 0 keeps it", "pixels", (0, 512))
-    frame_stack: int = setting(4, "Observations in one state, oldest first", "frames", (1, 32))
+    frame_stack: int = auto(
+        4, "Observations in one state, oldest first", "4 for a grey or colour picture, otherwise 1",
+        "frames", (1, 32),
+    )  # fmt: skip
     crop: str = setting("", "Part of the image kept before resizing: top:bottom,left:right")
-    grey: str | None = setting(
-        None, "Emulator's grey, luma by BT.601 or 709, or colour; auto is ale for Atari, else none",
+    grey: str | None = auto(
+        None, "Emulator's grey, luma by BT.601 or 709, or colour", "ale on Atari, otherwise none",
         choices=("ale", "luma", "luma709", "none"),
     )  # fmt: skip
     resize: str = setting(
@@ -151,10 +181,15 @@ class Frames:
 class Architecture:
     """Network"""
 
-    network: str = part("nature", "Torso, with its list of layers")
-    layers: str | None = setting(
-        None, "Your own layers, such as '16@8x8/4:same 32@4x4/2 256:tanh'; auto follows --network"
-    )
+    network: str = auto(
+        "nature", "Torso, with its list of layers",
+        "--picture_network for a picture, grid for a grid, and mlp for a vector",
+    )  # fmt: skip
+    picture_network: str = setting("nature", "Torso that --network=auto takes for pictures")
+    layers: str = auto(
+        "", "Your own layers, such as '16@8x8/4:same 32@4x4/2 256:tanh'",
+        "those of --network; grid gains a convolution for each halving of a side to 12 cells",
+    )  # fmt: skip
     layer_norm: str = setting("none", "Layers to normalise", choices=("none", "dense", "all"))
     split_streams: bool = setting(True, "Each dueling stream has its own last hidden layer")
     shared_bias: bool = setting(False, "One output bias for all actions")
@@ -179,7 +214,10 @@ class Learning:
 
     num_envs: int = setting(1, "Games stepped per acting call", GAMES, (1, 1024))
     batch_size: int = setting(32, "Size of one update", "transitions", (1, 65_536))
-    replay_size: int = setting(1_000_000, "Capacity of the replay", "frames", (2, 10**9))
+    replay_size: int = setting(
+        1_000_000, "Capacity of the replay", "frames", (2, 10**9),
+        formula="a third of the first --steps, from 50,000 to 600,000",
+    )  # fmt: skip
     learning_starts: int = setting(50_000, "Play before the first update", STEPS)
     train_freq: int = setting(4, "Period of replay updates", STEPS, POSITIVE)
     target_update_freq: int = setting(10_000, "Period of target updates", STEPS, POSITIVE)
@@ -194,8 +232,8 @@ class Learning:
     )  # fmt: skip
     per_alpha: float = setting(0.6, "Priority exponent; 0 is uniform", within=SHARE)
     per_beta: float = setting(0.4, "Initial importance exponent; it rises to 1", within=SHARE)
-    per_beta_steps: int | None = setting(
-        None, "Horizon of that rise; auto is the first --steps", STEPS, POSITIVE
+    per_beta_steps: int = auto(
+        50_000_000, "Time that --per_beta takes to reach 1", "the first --steps", STEPS, POSITIVE
     )
     rollout_steps: int = setting(32, "Steps per env in a rollout", "", (1, 10_000))
     rollout_epochs: int = setting(1, "Passes over each rollout", within=(1, 1000))
@@ -204,37 +242,32 @@ class Learning:
     )
     q_lambda: float = setting(0.65, "Lambda of those returns and PQN's; 0 is one-step", "", SHARE)
     q_lambda_final: float | None = setting(
-        None, "Lambda moves to this over --lr_steps; auto keeps it constant", within=SHARE
+        None, "Lambda at the end of the schedule; auto keeps it constant", within=SHARE
     )
     advantage_learning: float = setting(
         0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)
     )
     advantage_learning_final: float | None = setting(
-        None, "That share moves to this over --lr_steps; auto keeps it constant", within=(0, 0.99)
-    )
-    penalty_weight: float = setting(
-        1.0, "Weight of negative rewards in a block's returns; it rises to 1", within=SHARE
-    )
-    penalty_steps: int = setting(320_000, "Horizon of that rise", STEPS, POSITIVE)
-    shortfall_weight: float = setting(
-        1.0, "Weight of a block's return's shortfall from Q; under 1 is optimistic", "", (0.1, 1)
-    )
+        None, "Advantage learning's share at the end of the schedule; auto keeps it constant",
+        within=(0, 0.99),
+    )  # fmt: skip
     actor_lag: bool = setting(
-        False, "DQN acts with its target network, while the online one trains"
-    )
+        False, "DQN acts with its target network, while the online one trains",
+        formula="on where --target_tau is 1, as a soft target network is too far behind to act",
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Optimizer:
     """Optimizer"""
 
-    optimizer: str = part("adam", "Rule that turns gradients into steps")
+    optimizer: str = setting("adam", "Rule that turns gradients into steps")
     learning_rate: float = setting(1e-4, "Initial learning rate", within=(1e-12, 1e12))
     lr_schedule: str = setting(
         "constant", "Exponential is a staircase", choices=("constant", "linear", "exponential")
     )
-    lr_steps: int | None = setting(
-        None, "Horizon of the rate's schedule; auto is the first --steps", STEPS, POSITIVE
+    lr_steps: int = auto(
+        50_000_000, "Length of the learning rate's schedule", "the first --steps", STEPS, POSITIVE
     )
     lr_final_share: float = setting(0.1, "Share of the rate left at that horizon", within=SHARE)
     lr_stairs: int = setting(10, "Drops in the exponential staircase", within=POSITIVE)
@@ -256,10 +289,13 @@ class Exploration:
     """Exploration"""
 
     random_warmup: bool = setting(True, "Play wholly at random until learning starts")
-    epsilon_start: float = setting(1.0, "Epsilon when learning starts", within=SHARE)
+    epsilon_start: float = auto(
+        1.0, "Epsilon when learning starts; 0 turns it off for good", "0 with --noisy, otherwise 1",
+        within=SHARE,
+    )  # fmt: skip
     epsilon_final: float = setting(0.1, "Epsilon after its decay", within=SHARE)
-    epsilon_steps: int | None = setting(
-        None, "Horizon of that decay; auto is a tenth of the first --steps", STEPS, POSITIVE
+    epsilon_steps: int = auto(
+        5_000_000, "Length of epsilon's decay", "a tenth of the first --steps", STEPS, POSITIVE
     )
     explore_hold: int = setting(
         1, "Before learning starts, hold each random action for at most", STEPS, (1, 10_000)
@@ -271,13 +307,22 @@ class Heads:
     """Distributional heads and Munchausen"""
 
     atoms: int = setting(51, "C51's support points", within=(2, 1001))
-    v_min: float = setting(-10.0, "C51's lowest return", within=(-1e9, 1e9))
-    v_max: float = setting(10.0, "C51's highest return", within=(-1e9, 1e9))
-    bins: int = setting(51, "HL-Gauss's bins", within=(3, 1001))
-    bin_limit: float = setting(20.0, "They span returns of up to this size", within=(1e-6, 1e9))
-    bin_knee: float = setting(
-        0.5, "They are even up to about this size, and widen beyond it", within=(1e-6, 1e9)
+    v_min: float = auto(
+        -10.0, "C51's lowest return, in learning's unit",
+        "-10 where rewards are clipped, otherwise -100", within=(-1e9, 1e9),
+    )  # fmt: skip
+    v_max: float = auto(
+        10.0, "C51's highest return, in learning's unit",
+        "10 where rewards are clipped, otherwise 100", within=(-1e9, 1e9),
+    )  # fmt: skip
+    bins: int = auto(
+        51, "HL-Gauss's bins", "51 where rewards are clipped, otherwise 101", within=(3, 1001)
     )
+    bin_limit: float = auto(
+        20.0, "Largest return that HL-Gauss's bins span, in learning's unit",
+        "20 where rewards are clipped, otherwise 200", within=(1e-6, 1e9),
+    )  # fmt: skip
+    bin_knee: float = setting(0.5, "Return beyond which HL-Gauss's bins widen", within=(1e-6, 1e9))
     quantiles: int = setting(32, "Quantiles of QR, and of IQN in play", within=(1, 1000))
     iqn_samples: int = setting(8, "Quantiles that IQN draws in training", within=(1, 256))
     quantile_kappa: float = setting(1.0, "Huber threshold for quantiles; 0 is the pinball loss")
@@ -296,8 +341,9 @@ class ActorCritic:
     value_weight: float = setting(0.5, "Weight of the critic's squared error")
     ppo_clip: float = setting(0.2, "PPO gains nothing by moving a ratio further", within=(0, 100))
     ppo_clip_final: float | None = setting(
-        None, "That limit moves to this over --lr_steps; auto keeps it constant", within=(0, 100)
-    )
+        None, "PPO's clip range at the end of the schedule; auto keeps it constant",
+        within=(0, 100),
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -333,7 +379,11 @@ class Logging:
     video_freq: int = setting(100, "Record a training game every", GAMES)
     diagnostics_freq: int = setting(25_000, "Period of histograms and health checks", STEPS)
     trace_freq: int = setting(0, "Profile one update in every", "updates")
-    eval_freq: int = setting(1_000_000, "Period of evaluation during training", STEPS)
+    eval_freq: int = setting(
+        1_000_000, "Period of evaluation during training", STEPS,
+        formula="20,000 with --target_score or --patience, otherwise the first --steps in equal "
+        "parts of at least 400,000",
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -360,10 +410,12 @@ class Evaluation:
 class Machine:
     """Machine"""
 
-    threads: int | None = setting(
-        None, "TensorFlow's threads; auto follows the network and the CPU limit", "", (1, 1024)
+    threads: int | None = auto(
+        None, "TensorFlow's threads", "the CPUs, up to 8, for pictures, otherwise 1", "", (1, 1024)
     )
-    onednn: bool | None = setting(None, "Use oneDNN kernels; auto is on for images on x86")
+    onednn: bool | None = auto(
+        None, "Use oneDNN kernels", "on for pictures and grids on x86, if a batch is more than 1"
+    )
     compress_replay: bool = setting(False, "Keep replay frames compressed in memory")
     env_workers: int | None = setting(
         None, "Processes that step the games; for Atari, auto follows --threads", "", (0, 256)
@@ -409,6 +461,9 @@ class Options:
         modes="play evaluate report export sweep list",
     )
     restart: bool = setting(False, "Set the run aside, whole, and begin it again", modes="train")
+    accept_edits: bool = setting(
+        False, "Continue a run although the code of your own parts has changed", modes="train sweep"
+    )
     reset_replay: bool = setting(
         False, "If the replay is damaged, resume without it and refill", modes="train sweep"
     )
@@ -469,9 +524,12 @@ class Options:
     )
     trials: int = setting(20, "Settings that a --search tries", within=(1, 10_000), modes="sweep")
     fresh_seeds: int = setting(
-        3, "Seeds on which a search's winner then meets the defaults", "", (0, 100), modes="sweep"
+        5, "Seeds on which a search's winner then meets the defaults", "", (0, 100), modes="sweep"
     )
-    dry_run: bool = setting(False, "List a sweep's trials and their needs, and start nothing")
+    dry_run: bool = setting(
+        False, "Show a run's settings and their sources, or a sweep's trials, and write nothing",
+        modes="train sweep",
+    )  # fmt: skip
     ray_address: str = setting("", "HOST:PORT, or auto, of a Ray cluster for the sweep to join")
     trial_gpus: float = setting(
         0.0, "Share of a GPU that each trial takes", within=SHARE, modes="sweep"
@@ -483,9 +541,11 @@ class Options:
     def __post_init__(self) -> None:
         _check_fields(self)
         # A warning, as other unused options get, would let a mistyped sweep start training.
-        for name in ("sweep", "search", "dry_run", "ray_address"):
+        for name in ("sweep", "search", "ray_address"):
             if getattr(self, name) and self.mode != "sweep":
                 raise UsageError(f"--{name} needs --mode=sweep")
+        if self.dry_run and self.mode not in ("train", "sweep"):
+            raise UsageError("--dry_run needs --mode=train or --mode=sweep")
 
 
 @dataclass(frozen=True)
@@ -494,20 +554,26 @@ class Spec:
 
     name: str
     kind: type
-    optional: bool
-    default: Any
+    nullable: bool  # Whether a run may keep it as auto.
+    default: Any  # None is auto.
     group: type
     help: str
     unit: str
     within: tuple[float, float]
     choices: tuple[str, ...]
     modes: tuple[str, ...]
-    names_a_part: bool
+    formula: str
+
+    @property
+    def optional(self) -> bool:
+        """Whether it may be given as auto."""
+        return self.nullable or bool(self.formula)
 
 
 def _spec(group: type, field: "dataclasses.Field[Any]") -> Spec:
     kinds: Any = typing.get_args(field.type) or (field.type,)
-    return Spec(field.name, kinds[0], len(kinds) > 1, field.default, group, **field.metadata)
+    about = {"default": field.default, **field.metadata}
+    return Spec(field.name, kinds[0], len(kinds) > 1, group=group, **about)
 
 
 LEARNING_GROUPS = (
@@ -521,8 +587,8 @@ LEARNING_NAMES = tuple(name for name, spec in SPECS.items() if spec.group in LEA
 
 
 def pick(kind: type[T], settings: Settings) -> T:
-    """An instance of the dataclass `kind`, whose fields are named after the settings it uses."""
-    return kind(**{name: getattr(settings, name) for name in field_names(kind)})
+    """An instance of the dataclass `kind`. A field named after a setting gets its value."""
+    return kind(**{name: getattr(settings, name) for name in field_names(kind) if name in SPECS})
 
 
 def field_names(kind: Any) -> tuple[str, ...]:
@@ -539,7 +605,7 @@ def show(value: Any) -> str:
 
 
 def check_value(spec: Spec, value: Any) -> None:
-    if value is spec.default or (value is None and spec.optional):
+    if value is None and spec.optional:
         return
     if fault := _fault(spec, value):
         raise UsageError(f"--{spec.name}={_REPR.repr(value)} {fault}")
@@ -566,6 +632,8 @@ def check_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def _check_fields(values: Any) -> None:
     for name, value in vars(values).items():
-        default = SPECS[name].default
+        default = getattr(type(values), name)
+        if value is None and not SPECS[name].nullable:
+            raise UsageError(f"{name} is auto, where a run has a settled value")
         if type(value) is not type(default) or value != default:  # A list checks thousands of runs.
             check_value(SPECS[name], value)

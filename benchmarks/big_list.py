@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from agent.envs import ids
-from agent.runs.layering import Traits, apply_preset
+from agent.runs.new_settings import resolve
 from benchmarks.common import ROOT, record, run
 from utils.report.reference_scores import RANDOM_AND_HUMAN
 from utils.run_folder.layout import RunFolder
@@ -25,7 +25,8 @@ def main() -> None:
             folder = RunFolder(Path(root, game, f"{n_step}-{seed}"))
             shutil.copytree(real, folder.root, copy_function=lambda _, to: Path(to).touch())
             flags = {"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed}
-            RunRecord(apply_preset(flags, Traits())).write(folder)
+            new = resolve(flags)
+            RunRecord(new.settings, changed=new.changed).write(folder)
             write_status(folder, "finished", 400_000, score=1.0)
         seconds = [run("--mode=list", f"--data_dir={root}") for _ in range(5)]
         empty = [run("--mode=list", f"--data_dir={root}/none") for _ in range(5)]

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from agent.envs import ids
-from agent.runs.layering import Traits, apply_preset
+from agent.runs.new_settings import resolve
 from agent.training.hooks.game_log import COLUMNS
 from benchmarks.common import record, run
 from utils.logs.csv_log import to_csv
@@ -27,10 +27,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as root:
         for game, n_step, seed in grid:
             folder = RunFolder(Path(root, game, f"{n_step}-{seed}"))
-            settings = apply_preset(
-                {"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed}, Traits()
-            )
-            RunRecord(settings).write(folder)
+            new = resolve({"env": ids.parse(game).canonical, "n_step": n_step, "seed": seed})
+            RunRecord(new.settings, changed=new.changed).write(folder)
             write_status(folder, "finished", 500 * GAMES)
             rows = (
                 dict.fromkeys(COLUMNS, "0.123456") | {"step": 500 * t, "seconds": t, "score": score}

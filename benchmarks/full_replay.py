@@ -11,6 +11,8 @@ import time
 import numpy as np
 import psutil
 
+import qarcade
+from agent.algorithms.now import Now
 from agent.memory.replay import UniformReplay
 from agent.training.loop import Loop
 from benchmarks.common import memory_gb, record
@@ -27,8 +29,8 @@ def filled_loop(size: int, compress: bool) -> tuple[Loop, UniformReplay]:
     actions = rng.integers(envs.spec.num_actions, size=(PLAYED // count, count))
     played = itertools.cycle([(chosen, envs.step(chosen)) for chosen in actions])
     for chosen, outcome in itertools.islice(played, (size + PLAYED) // count):
-        loop.learner.remember(envs.states, chosen, outcome, envs)
-    assert isinstance(loop.algorithm.memory, UniformReplay)
+        loop.learner.remember(envs.states, chosen, outcome, envs, Now(0, 0))
+    assert isinstance(loop.algorithm, qarcade.DQN)
     return loop, loop.algorithm.memory
 
 

@@ -33,6 +33,9 @@ VARIANTS = (
     "--algorithm=pqn", "--algorithm=pqn --noisy --optimizer=radam",
     "--double --dueling --per --noisy --head=c51", "--optimizer=rmsprop --shared_bias",
     "--block_steps=4 --double --per", "--block_steps=4 --double --actor_lag",
+    "--block_steps=4 --munchausen", "--block_steps=4 --head=c51 --advantage_learning=0.5",
+    "--algorithm=ppo --recurrent --gae_lambda=0.9 --normalize_advantages",
+    "--block_steps=4 --optimizer=soap --head=hl_gauss --bins=9 --bin_limit=20 --weight_decay=0.1",
     "--target_tau=0.1 --ema_decay=0.9 --loss_reduction=sum --lr_schedule=exponential",
 )  # fmt: skip
 # One process trains many runs, as TensorFlow takes longer to load than a run takes.

@@ -33,12 +33,12 @@ def losses(algorithm: str) -> dict[str, Any]:
     """After a rollout's updates, so that the policy has moved and some ratios are clipped."""
     flags = dict(preset=algorithm, num_envs=4, rollout_steps=64, batch_size=256, env_workers=0)
     loop = make_loop(flags | dict(learning_rate=1e-3, ppo_clip=0.05))
-    while not (feed := loop.updater.last_feed):
+    while not (feed := loop.algorithm.updater.last_feed):
         loop.run_round()
     model = loop.algorithm.model
     wanted = model.objective.measures | {"loss": model.objective.loss}
-    with loop.algorithm.session.graph.as_default():
-        ours, weights = loop.algorithm.session.run([wanted, model.online.variables], feed)
+    with loop.algorithm.context.session.graph.as_default():
+        ours, weights = loop.algorithm.context.session.run([wanted, model.online.variables], feed)
     batch = {tensor.op.name.removeprefix("batch/"): value for tensor, value in feed.items()}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "batch.npz"), **weights, **batch)

@@ -10,9 +10,8 @@ import av
 import numpy as np
 
 import main
-from agent.runs import rules
 from agent.runs.command import Command
-from agent.runs.layering import Traits, apply_preset
+from agent.runs.new_settings import new_settings
 from utils.checkpoints.play_checkpoints import PlayCheckpoints
 from utils.checkpoints.saver import read_tensors
 from utils.checkpoints.train_checkpoints import TrainCheckpoints
@@ -27,8 +26,8 @@ CARTPOLE = (
 )
 CATCH = (
     "--preset=tiny "
-    "--env=tests.toy_envs:Catch-v0 --frame_size=0 --frame_stack=2 --layers=8@3x3/1,32 "
-    f"--learning_starts=200 --batch_size=32 {QUIET}"
+    "--env=tests.toy_envs:Catch-v0 --observation=picture --frame_size=0 --frame_stack=2 "
+    f"--layers=8@3x3/1,32 --learning_starts=200 --batch_size=32 {QUIET}"
 )
 PONG = (
     "--preset=tiny "
@@ -158,10 +157,6 @@ def video_frames(path):
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
 
 
-def resolve(flags, vectors=False):
-    """A new run's settings, short of those that come from the env and the machine."""
-    settings = apply_preset(
-        Command.parse(flags).flags, Traits("vector", False) if vectors else Traits()
-    )
-    rules.check(settings)
-    return settings
+def resolve(flags):
+    """A new run's settings."""
+    return new_settings(Command.parse(flags).flags)[0]

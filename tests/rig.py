@@ -4,14 +4,14 @@ import numpy as np
 from tensorflow.compat import v1
 
 from agent.algorithms import algorithm_of
-from agent.algorithms.base import Parts
+from agent.algorithms.base import Context
 from agent.memory.store import FrameStore
-from agent.networks.model import Model
 from agent.networks.session import make_session
 from agent.states import Layout, Part
-from agent.training.exploration import EpsilonGreedy
+from agent.training.sharing import OneThread, TwoThreads
 from settings import Settings
 from utils.checkpoints.saver import assign
+from utils.system.stopwatch import Stopwatch
 
 ACTIONS, BATCH, NOISE_SEED = 3, 5, 11
 SMALL = dict(
@@ -34,12 +34,13 @@ class Rig:
         store = store or FrameStore(9, 1, 1, frame.shape, np.dtype(frame.dtype))
         self.session = make_session(1)
         with self.session.graph.as_default():
-            self.model = model = Model(self.settings, Layout(frame), ACTIONS)
-            explorer = EpsilonGreedy(1, ACTIONS, self.rng, 1, 0)
-            rng = np.random.default_rng(0)
-            parts = Parts(self.session, model, None, store, explorer, rng, beside, beside)
-            self.algorithm = algorithm_of(self.settings)(self.settings, parts)
-            self.objective = model.objective
+            self.threads = TwoThreads(self.session) if beside else OneThread()
+            rngs = np.random.default_rng(0), self.rng
+            context = Context(
+                self.session, Layout(frame), ACTIONS, store, *rngs, Stopwatch(), self.threads
+            )
+            self.algorithm = algorithm_of(self.settings)(self.settings, context)
+            self.model, self.objective = self.algorithm.model, self.algorithm.model.objective
             self.session.run(v1.global_variables_initializer())
             unsaved = {v.op.name for v in v1.local_variables()}
             weights = {v.op.name: v for v in v1.trainable_variables()}

@@ -31,7 +31,10 @@ def test_every_command_has_valid_flags_that_its_mode_uses():
             command = Command.parse(main.parse_flags(words))
             assert not command.unused_options(), words
             assert not command.options.sweep or parse_axes(command.options.sweep)
-            resolve(command.flags)
+            if not re.search(
+                r"=[a-z]+:[A-Z]", " ".join(words)
+            ):  # The tests of those pages supply their modules.
+                resolve(command.flags)
 
 
 @each_page

@@ -57,8 +57,8 @@ class Utility:
     def was_imported(self) -> bool:
         try:
             return bool(self.read_record().provenance[0]["device"] == IMPORTED)
-        except (UsageError, LookupError, TypeError):  # The first release recorded no provenance.
-            return not self.folder.train_dir.exists() and self.play_steps() == {0}
+        except (UsageError, LookupError, TypeError):
+            return False
 
     def set_aside(self) -> Path:
         """Renames the run, and its summaries if those lie apart. Returns its new folder."""

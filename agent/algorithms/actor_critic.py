@@ -12,33 +12,25 @@ from typing import Any
 import numpy as np
 import scipy
 
-from agent.algorithms.base import Needs, Parts
+from agent.algorithms.base import Context, refuse
 from agent.algorithms.now import Now
-from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
+from agent.algorithms.on_rollouts import RolloutAlgorithm
 from agent.memory.returns import Batch, lambda_returns
-from agent.memory.rollout import Rollout
 from agent.memory.store import NO_ROW
 from agent.networks import losses
 from agent.networks.heads import HEADS
 from agent.networks.heads.base import Returns
+from agent.states import sample_actions
 from settings import Settings
 from utils.system.tensorflow_loader import tf
 
-# In any preset. The policy explores by itself, and nothing is replayed.
-ACTOR_CRITIC: dict[str, Any] = dict(
-    head="policy", double=False, dueling=False, per=False, noisy=False, n_step=1, block_steps=0,
-    actor_lag=False, random_warmup=False, epsilon_start=0.0, epsilon_final=0.0, eval_epsilon=0.0,
-    huber_delta=0.0, q_lambda_final=None,
-)  # fmt: skip
-
 
 class ActorCritic(RolloutAlgorithm):
-    suits_our_recipes = True
+    default_head = "policy"
 
-    def __init__(self, settings: Settings, parts: Parts) -> None:
-        super().__init__(settings, parts)
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
         model = self.model
-        self.memory = Rollout(settings.rollout_steps)
         # For each round of the rollout, [2, env]: V(s) and log pi(a|s), as they were when acting.
         self._acted: list[np.ndarray] = []
         self.updater.expect("explained_variance")
@@ -67,13 +59,13 @@ class ActorCritic(RolloutAlgorithm):
 
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
         logits, values, _ = self.observe(states)
-        actions = self.explorer.sample(logits)
+        actions = sample_actions(logits, self.context.acting_rng)
         log_probs = scipy.special.log_softmax(logits, axis=1)[np.arange(len(actions)), actions]
         self._acting = np.array([values, log_probs], np.float32)
         return actions
 
-    def remember(self, rows: np.ndarray, warming_up: bool) -> None:
-        super().remember(rows, warming_up)
+    def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:
+        super().remember(rows, now, warming_up)
         if not warming_up:
             self._acted.append(self._acting)
 
@@ -110,16 +102,18 @@ class ActorCritic(RolloutAlgorithm):
         return super().get_state() | {"acted": np.array(self._acted, np.float32)}
 
     def set_state(self, state: dict[str, Any]) -> None:
+        self._acted = list(state.pop("acted"))
         super().set_state(state)
-        self._acted = list(state["acted"])
 
+    @classmethod
+    def uses(cls, s: Settings) -> set[str]:
+        own = {"gae_lambda", "normalize_advantages", "entropy_weight", "value_weight"}
+        return super().uses(s) | own
 
-def actor_critic_needs(s: Settings, own: tuple[str, ...] = ()) -> Needs:
-    for_q = {name: getattr(s, name) for name in ("double", "dueling", "munchausen", "noisy")}
-    for_q |= {"target_tau": s.target_tau < 1, f"head={s.head}": not HEADS[s.head].is_policy}
-    refusals = [
-        (on, f"--{flag} is for Q-learning, not {s.algorithm}") for flag, on in for_q.items()
-    ]
-    refusals.append((s.n_step > 1, f"{s.algorithm} takes --gae_lambda in place of --n_step"))
-    used = ("gae_lambda", "normalize_advantages", "entropy_weight", "value_weight", *own)
-    return rollout_needs(s, Rollout(s.rollout_steps), used, refusals)
+    @classmethod
+    def check(cls, s: Settings) -> None:
+        for_q = {name: getattr(s, name) for name in ("double", "dueling", "munchausen", "noisy")}
+        for_q |= {"target_tau": s.target_tau < 1, f"head={s.head}": not HEADS[s.head].is_policy}
+        refuse({f"--{flag} is for Q-learning, not {s.algorithm}": x for flag, x in for_q.items()})
+        refuse({f"{s.algorithm} takes --gae_lambda in place of --n_step": s.n_step > 1})
+        super().check(s)

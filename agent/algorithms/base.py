@@ -2,163 +2,140 @@
 
 from __future__ import annotations
 
-import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
+from agent import seeds
 from agent.algorithms.now import Now
+from agent.algorithms.schedules import Schedules
 from agent.algorithms.updater import Updater
 from agent.memory.store import FrameStore
 from agent.networks.forward import Forward
-from agent.networks.heads import HEADS
 from agent.networks.model import Model
 from agent.networks.network import Network
-from settings import Exploration, Settings, field_names
+from agent.states import Layout
+from settings import Settings, UsageError, pick
+from utils.system.stopwatch import Stopwatch
 from utils.system.tensorflow_loader import tf, v1
 
-QFunction = Callable[[np.ndarray], np.ndarray]
+
+class Helper(Protocol):
+    """What the loop does for an algorithm that has work to share. No result depends on how."""
+
+    def steady(self, model: Model) -> Network:
+        """The online network as it was when the round began, whatever updates are under way."""
+
+    def run(self, updates: Callable[[], None], jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Runs `updates`; returns the results of `jobs`, which must not read what they change."""
 
 
 @dataclass(frozen=True)
-class Needs:
-    """What a run must know of its algorithm before there is a graph."""
-
-    store_capacity: int  # In frames.
-    to_save_memory: str  # The flags to lower.
-    settings: tuple[str, ...]  # Those that it uses and some other algorithm does not.
-    refusals: list[tuple[bool, str]]  # Whether a combination of settings is at fault, and why.
-    # The variant's folder is with<memory_name>...<method_name>.
-    memory_name: str
-    method_name: str
-    batches: str  # Where they come from, for the console.
-    acts_beside_learning: bool = False  # It acts with weights that `learn` leaves alone.
-    can_act_from_snapshot: bool = False  # So it does that too, if `Parts.acts_beside` asks.
-    learns_in_bursts: bool = False  # In between, every core is free to run the games.
-    batch_size: int = 0  # Examples in one update, if not --batch_size.
-
-
-class Explorer(Protocol):
-    """Turns the network's outputs into exploring actions. See agent/training/exploration.py."""
-
-    def act(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray: ...
-
-    def choose(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray: ...
-
-    def sample(self, logits: np.ndarray) -> np.ndarray: ...
-
-    def noise_seed(self) -> np.int64: ...
-
-
-class Memory(Protocol):
-    def get_state(self) -> dict[str, Any]: ...
-
-    def set_state(self, state: dict[str, Any]) -> None: ...
-
-
-@dataclass(frozen=True)
-class Parts:
-    """What an algorithm is handed. Their state is saved for it."""
+class Context:
+    """What an algorithm is handed. The run saves the state of all of it."""
 
     session: v1.Session
-    model: Model
-    updater: Updater
-    store: FrameStore
-    explorer: Explorer
-    rng: np.random.Generator
-    learns_beside: bool = False  # Whether `learn` has a thread of its own.
-    acts_beside: bool = False  # Whether `act` may then run meanwhile.
+    layout: Layout  # Of one observation.
+    num_actions: int
+    store: FrameStore  # The loop puts every step in it.
+    rng: np.random.Generator  # For learning.
+    acting_rng: np.random.Generator
+    stopwatch: Stopwatch
+    helper: Helper
 
 
 class Algorithm(ABC):
-    """A subclass's constructor makes its `memory`, and adds its target and loss to the graph."""
+    """Each round, the loop calls `act`, steps the envs, calls `learn`, and then `remember`.
 
-    memory: Memory  # Saved with the run.
-    # If this is false, `fast` and `classic` give it Adam and a plain network in place of theirs.
-    suits_our_recipes: ClassVar[bool] = True
-    replays_blocks: ClassVar[bool] = False  # Whether it has a form for --block_steps.
+    A subclass's constructor adds its networks, targets and losses to the graph. Any attribute that
+    has `get_state` and `set_state` is saved with the run, as are the graph's variables.
+    """
 
-    def __init__(self, settings: Settings, parts: Parts) -> None:
-        self.settings, self.session, self.model = settings, parts.session, parts.model
-        self.updater, self.store = parts.updater, parts.store
-        self.explorer, self.rng = parts.explorer, parts.rng
+    replays: ClassVar[bool] = False  # Whether it keeps old experience, and so learns every round.
+    default_head: ClassVar[str] = "scalar"
 
-    @staticmethod
-    @abstractmethod
-    def needs(s: Settings) -> Needs: ...
-
-    @classmethod
-    def form(cls, s: Settings) -> type[Algorithm]:
-        """The class that runs these settings, for an algorithm that has more than one."""
-        return cls
-
-    @classmethod
-    def preset_changes(cls, preset: str) -> dict[str, Any]:
-        """The values that this algorithm wants in place of that preset's."""
-        return {}
-
-    def begin_round(self) -> None:  # noqa: B027 (few need it)
-        """Before anything else in a round, whether or not it can learn."""
+    def __init__(self, settings: Settings, context: Context) -> None:
+        self.settings, self.context = settings, context
+        self.store, self.rng = context.store, context.rng
+        self.schedules = pick(Schedules, settings)
+        self.model = Model(settings, context.layout, context.num_actions)
+        self.updater = Updater(
+            context.session, self.model, self.rng, context.stopwatch, self.schedules,
+            settings.ema_decay, settings.trace_freq,
+        )  # fmt: skip
 
     @abstractmethod
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
         """One action for each env."""
 
     @abstractmethod
-    def remember(self, rows: np.ndarray, warming_up: bool) -> None:
-        """`rows` are where the frame store has put this round's steps."""
-
-    @abstractmethod
     def can_learn(self, now: Now) -> bool: ...
-
-    def plan(self, now: Now) -> None:  # noqa: B027 (few need it)
-        """Before `learn` and `look_ahead` start, in a round that can learn."""
-
-    def look_ahead(self, now: Now) -> None:  # noqa: B027 (few need it)
-        """Work for later updates, done after the emulator's step while `learn` may still run."""
 
     @abstractmethod
     def learn(self, now: Now) -> None:
-        """Makes the round's updates. It may run beside the emulator, so it reads earlier rounds."""
+        """Makes the round's updates, from the steps of earlier rounds."""
 
-    def end_round(self, now: Now) -> None:  # noqa: B027 (not all have a target network)
-        """Once acting and learning are both over, whether or not this round could learn."""
+    @abstractmethod
+    def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:
+        """Ends the round, whose steps the frame store has put at `rows`."""
 
-    def get_state(self) -> dict[str, Any]:
-        return self.memory.get_state()
-
-    def set_state(self, state: dict[str, Any]) -> None:
-        self.memory.set_state(state)
+    def epsilon(self, step: int) -> float:
+        """The chance of a random action, for the logs."""
+        return 0.0
 
     def forward_pass(self, network: Network) -> Forward:
         """Adds a pass for acting to the graph. Each call of the result draws new weight noise."""
-        model = self.model
+        model, rng = self.model, self.context.acting_rng
         with tf.name_scope("explore"):
             states = model.inputs.placeholder("states")
             prediction = network(model.inputs(states), model.noise)
-        seed = {model.noise_seed: self.explorer.noise_seed}
-        return Forward(self.session, states, prediction, seed)
+        seed = {model.noise_seed: lambda: seeds.noise_seed(rng)}
+        return Forward(self.context.session, states, prediction, seed)
 
-    def q_function(self, network: Network) -> QFunction:
-        forward = self.forward_pass(network)
-        return lambda states: forward(states).q
+    def get_state(self) -> dict[str, Any]:
+        own = {name: x for name, x in vars(self).items() if x is not self.store}
+        return {name: x.get_state() for name, x in own.items() if hasattr(x, "get_state")}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        for name, saved in state.items():
+            getattr(self, name).set_state(saved)
+
+    # What a run must know before there is a graph.
+
+    @classmethod
+    @abstractmethod
+    def store_capacity(cls, s: Settings) -> int:
+        """How many of the latest frames it may read."""
+
+    @classmethod
+    def uses(cls, s: Settings) -> set[str]:
+        """The settings that it reads and some other algorithm does not."""
+        return set()
+
+    @classmethod  # noqa: B027 (a user's algorithm may take anything)
+    def check(cls, s: Settings) -> None:
+        """Raises a UsageError for settings that it cannot run with."""
+
+    @classmethod
+    def batch_size(cls, s: Settings) -> int:
+        return s.batch_size
+
+    @classmethod
+    def acts_from_a_copy(cls, s: Settings) -> bool:
+        """Whether `act` reads only weights that `learn` leaves alone, so both can run at once."""
+        return False
+
+    @classmethod
+    def form(cls, s: Settings) -> type[Algorithm]:
+        """The class that runs these settings, for an algorithm that has more than one."""
+        return cls
 
 
-def for_q_learning(s: Settings, needs: Needs) -> Needs:
-    """Adds what holds for every algorithm that learns Q and explores by epsilon."""
-    exploration = (*field_names(Exploration), "n_step")
-    refusals = [
-        (HEADS[s.head].is_policy, f"--head={s.head} is for --algorithm=a2c or ppo"),
-        (s.eval_sample, f"--eval_sample needs an actor's probabilities; {s.algorithm} has none"),
-    ]
-    return dataclasses.replace(
-        needs, settings=needs.settings + exploration, refusals=needs.refusals + refusals
-    )
-
-
-def head_name(s: Settings) -> str:
-    """For a folder's name, which mentions the head only if that learns a distribution."""
-    return s.head.upper() * HEADS[s.head].distributional
+def refuse(faults: Mapping[str, object]) -> None:
+    """Raises the first of these messages whose condition holds."""
+    for message, applies in faults.items():
+        if applies:
+            raise UsageError(message)

@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from agent.algorithms.base import Algorithm, Needs, Parts
+from agent.algorithms.base import Algorithm, Context
 from agent.algorithms.dqn_lambda import DQNLambda
 from agent.algorithms.now import Now
-from agent.algorithms.on_replay import replay_needs
+from agent.algorithms.q_learning import REPLAY_SETTINGS, QLearning
 from agent.memory.replay import PrioritizedReplay, ReplaySettings, UniformReplay
 from agent.networks import targets
 from agent.networks.heads.base import Returns
@@ -20,31 +20,27 @@ from settings import Settings, pick
 from utils.system.tensorflow_loader import tf
 
 
-class DQN(Algorithm):
-    memory: UniformReplay
-    replays_blocks = True
+class DQN(QLearning):
+    replays = True
 
-    def __init__(self, settings: Settings, parts: Parts) -> None:
-        super().__init__(settings, parts)
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
         model = self.model
 
         # The replay memory D, and the target network, which starts as a copy of the online one.
         replay = PrioritizedReplay if settings.per else UniformReplay
         self.memory = replay(self.store, pick(ReplaySettings, settings), self.rng)
         self.target_network = model.copy("target")
-        self.q_values = self.q_function(self.target_network if settings.actor_lag else model.online)
+        self.forward = self.forward_pass(
+            self.target_network if settings.actor_lag else model.online
+        )
 
-        # The gradient step is on (y - Q(s, a))^2, or the head's counterpart of it.
         with tf.name_scope("td_target"):
-            y = self._td_target()
-        with tf.name_scope("loss"):
-            loss = model.head.loss(model.prediction, model.taken, y)
-            if settings.per:  # Undoes the bias of drawing some transitions more often.
-                loss = loss._replace(values=loss.values * model.fed("weights"))
-        model.minimize(loss, y)
+            y = self.td_target()
+        self.fit_to(y)
         self.update_target_op = model.follow(self.target_network, settings.target_tau)
 
-    def _td_target(self) -> Returns:
+    def td_target(self) -> Returns:
         """y = r + discount * max_a' Q_target(s', a'). The discount is 0 where the game ended."""
         s, model, noise = self.settings, self.model, self.model.noise
         rewards, discounts = model.fed("rewards"), model.fed("discounts")
@@ -70,11 +66,7 @@ class DQN(Algorithm):
 
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
         """With probability epsilon a random action, otherwise argmax_a Q(s, a)."""
-        return self.explorer.act(self.q_values, states, now)
-
-    def remember(self, rows: np.ndarray, warming_up: bool) -> None:
-        """The transitions are in the store already; from now on D may draw them."""
-        self.memory.end_round()
+        return self.explorer.act(lambda: self.forward(states).q, states, now.step)
 
     def can_learn(self, now: Now) -> bool:
         return now.times(self.settings.train_freq) > 0 and self.memory.can_sample()
@@ -82,19 +74,28 @@ class DQN(Algorithm):
     def learn(self, now: Now) -> None:
         """Every --train_freq steps, one gradient step on a random minibatch from D."""
         for _ in range(now.times(self.settings.train_freq)):
-            batch = self.memory.sample(now.per_beta)
+            batch = self.memory.sample(self.schedules.beta(now.step))
             errors = self.updater.update(batch, now)
             self.memory.update_priorities(batch.rows, errors)
 
-    def end_round(self, now: Now) -> None:
-        """Every --target_update_freq steps, the target network takes the online weights."""
-        for _ in range(now.times(self.settings.target_update_freq)):
-            self.updater.run([self.update_target_op])
+    def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:
+        """The new transitions join D. Now and then the target network takes the online weights."""
+        self.memory.end_round()
+        self.update_target(self.update_target_op, now)
 
-    @staticmethod
-    def needs(s: Settings) -> Needs:
-        return replay_needs(s, pick(ReplaySettings, s).store_capacity(s.frame_stack))
+    @classmethod
+    def store_capacity(cls, s: Settings) -> int:
+        return pick(ReplaySettings, s).store_capacity(s.frame_stack)
+
+    @classmethod
+    def uses(cls, s: Settings) -> set[str]:
+        return super().uses(s) | REPLAY_SETTINGS | ({"block_steps"} if cls is DQN else set())
+
+    @classmethod
+    def acts_from_a_copy(cls, s: Settings) -> bool:
+        return s.actor_lag
 
     @classmethod
     def form(cls, s: Settings) -> type[Algorithm]:
-        return DQNLambda if s.block_steps else cls
+        """A user's subclass runs as it is written, on single transitions."""
+        return DQNLambda if s.block_steps and cls is DQN else cls

@@ -6,45 +6,38 @@ and layer norm keeps the bootstrapped targets stable.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from agent.algorithms.base import Needs, Parts, for_q_learning
+from agent.algorithms.base import Context, refuse
 from agent.algorithms.now import Now
-from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
+from agent.algorithms.on_rollouts import RolloutAlgorithm
+from agent.algorithms.q_learning import QLearning
 from agent.memory.returns import Batch, lambda_returns
-from agent.memory.rollout import Rollout
 from agent.memory.store import NO_ROW
 from agent.networks.heads import HEADS
 from agent.networks.heads.base import Returns
 from settings import Settings
-from utils.system.tensorflow_loader import tf
 
 
-class PQN(RolloutAlgorithm):
-    def __init__(self, settings: Settings, parts: Parts) -> None:
-        super().__init__(settings, parts)
-        model = self.model
-        self.memory = Rollout(settings.rollout_steps)
-
+class PQN(QLearning, RolloutAlgorithm):
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
         # A lambda-return is a recursion along the rollout, so `learn` works it out and feeds it.
-        with tf.name_scope("td_target"):
-            y = Returns.certain(model.fed("rewards"))
-        with tf.name_scope("loss"):
-            loss = model.head.loss(model.prediction, model.taken, y)
-        model.minimize(loss, y)
+        self.fit_to(Returns.certain(self.model.fed("rewards")))
+
+    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
+        return self.explorer.act(self.lazy_q(states), states, now.step)
 
     def learn(self, now: Now) -> None:
-        store, rows = self.store, self.memory.take()
+        s, store, rows = self.settings, self.store, self.memory.take()
         steps = store.records(rows)
         # The returns are computed once, before the first update moves the weights.
         returns = lambda_returns(
             rewards=steps["reward"],
-            discounts=self.settings.discount * ~steps["terminal"],
+            discounts=s.discount * ~steps["terminal"],
             next_values=np.array([self.outputs_at(row).q.max(axis=1) for row in rows]),
             continues=store.following(rows) != NO_ROW,
-            q_lambda=now.q_lambda,
+            q_lambda=self.schedules.moving(s.q_lambda, s.q_lambda_final, now.step),
         ).ravel()
         rows, steps = rows.ravel(), steps.ravel()
         for picked in self.minibatches():
@@ -53,20 +46,16 @@ class PQN(RolloutAlgorithm):
             self.update(batch, now)
 
     @classmethod
-    def preset_changes(cls, preset: str) -> dict[str, Any]:
-        return super().preset_changes(preset) | dict(n_step=1, layer_norm="all")
+    def uses(cls, s: Settings) -> set[str]:
+        return super().uses(s) | {"q_lambda", "q_lambda_final"}
 
-    @staticmethod
-    def needs(s: Settings) -> Needs:
-        refusals = [
-            (s.double, "--double needs a target network, and pqn has none"),
-            (s.target_tau < 1, "--target_tau needs a target network, and pqn has none"),
-            (s.munchausen, "--munchausen needs a target network, and pqn has none"),
-            (s.n_step > 1, "--n_step is for fixed horizons; pqn mixes them by --q_lambda"),
-            (
-                HEADS[s.head].distributional,
-                f"--head={s.head} needs a distribution; pqn mixes means",
-            ),
-        ]
-        own = "q_lambda", "q_lambda_final"
-        return for_q_learning(s, rollout_needs(s, Rollout(s.rollout_steps), own, refusals))
+    @classmethod
+    def check(cls, s: Settings) -> None:
+        super().check(s)
+        refuse({
+            "--double needs a target network, and pqn has none": s.double,
+            "--target_tau needs a target network, and pqn has none": s.target_tau < 1,
+            "--munchausen needs a target network, and pqn has none": s.munchausen,
+            "--n_step is for fixed horizons; pqn mixes them by --q_lambda": s.n_step > 1,
+            f"--head={s.head} needs a distribution; pqn mixes means": HEADS[s.head].distributional,
+        })  # fmt: skip

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from agent.algorithms.base import Needs, Parts, for_q_learning
+from agent.algorithms.base import Context, refuse
 from agent.algorithms.now import Now
-from agent.algorithms.on_rollouts import RolloutAlgorithm, rollout_needs
+from agent.algorithms.on_rollouts import RolloutAlgorithm
+from agent.algorithms.q_learning import QLearning
 from agent.memory.returns import n_step_batch, n_step_window
 from agent.memory.rollout import Rollout
 from agent.memory.store import NO_ROW
@@ -19,11 +20,10 @@ from settings import Settings
 from utils.system.tensorflow_loader import tf
 
 
-class SARSA(RolloutAlgorithm):
-    def __init__(self, settings: Settings, parts: Parts) -> None:
-        super().__init__(settings, parts)
+class SARSA(QLearning, RolloutAlgorithm):
+    def __init__(self, settings: Settings, context: Context) -> None:
+        super().__init__(settings, context)
         model = self.model
-        self.memory = _rollout(settings)
         self.target_network = model.copy("target")
 
         # y = r + discount * Q_target(s', a'), where a' was really taken in s'.
@@ -33,10 +33,11 @@ class SARSA(RolloutAlgorithm):
             next_actions = model.fed_actions("next_actions")
             rewards, discounts = model.fed("rewards"), model.fed("discounts")
             y = targets.td_target(rewards, discounts, next_prediction, next_actions)
-        with tf.name_scope("loss"):
-            loss = model.head.loss(model.prediction, model.taken, y)
-        model.minimize(loss, y)
+        self.fit_to(y)
         self.update_target_op = model.follow(self.target_network, settings.target_tau)
+
+    def act(self, states: np.ndarray, now: Now) -> np.ndarray:
+        return self.explorer.act(self.lazy_q(states), states, now.step)
 
     def learn(self, now: Now) -> None:
         s, rows = self.settings, self.memory.take().ravel()
@@ -56,23 +57,27 @@ class SARSA(RolloutAlgorithm):
         if (cut_off := (following == NO_ROW) & (discounts > 0)).any():
             ends = last[cut_off]
             actions[cut_off] = self.explorer.choose(
-                lambda _: self.outputs_at(ends).q, store.states(ends), now
+                lambda: self.outputs_at(ends).q, store.states(ends), now.step
             )
         return actions
 
-    def end_round(self, now: Now) -> None:
-        for _ in range(now.times(self.settings.target_update_freq)):
-            self.updater.run([self.update_target_op])
+    def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:
+        super().remember(rows, now, warming_up)
+        self.update_target(self.update_target_op, now)
 
-    @staticmethod
-    def needs(s: Settings) -> Needs:
-        refusals = [
-            (s.double, "--double splits a maximum in two, and sarsa takes no maximum"),
-            (s.munchausen, "--munchausen and sarsa each define the next value; pick one"),
-        ]
-        return for_q_learning(s, rollout_needs(s, _rollout(s), ("target_update_freq",), refusals))
+    @classmethod
+    def new_rollout(cls, s: Settings) -> Rollout:
+        """It waits n more rounds, for the last steps' rewards and next actions."""
+        return Rollout(s.rollout_steps, lookahead=s.n_step)
 
+    @classmethod
+    def uses(cls, s: Settings) -> set[str]:
+        return super().uses(s) | {"n_step", "target_update_freq", "target_tau"}
 
-def _rollout(s: Settings) -> Rollout:
-    """It waits n more rounds, for the last steps' rewards and next actions."""
-    return Rollout(s.rollout_steps, lookahead=s.n_step)
+    @classmethod
+    def check(cls, s: Settings) -> None:
+        super().check(s)
+        refuse({
+            "--double splits a maximum in two, and sarsa takes no maximum": s.double,
+            "--munchausen and sarsa each define the next value; pick one": s.munchausen,
+        })  # fmt: skip

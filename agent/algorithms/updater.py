@@ -1,4 +1,4 @@
-"""Runs the graph's train op, one session call a batch, and keeps count."""
+"""Runs the graph's train ops, one session call a batch, and keeps count."""
 
 from __future__ import annotations
 
@@ -12,9 +12,10 @@ import numpy as np
 
 from agent import seeds
 from agent.algorithms.now import Now
+from agent.algorithms.schedules import Schedules
 from agent.memory.returns import Batch
 from agent.networks.calls import RepeatedCalls
-from agent.networks.model import Model
+from agent.networks.model import Model, Objective
 from settings import RunError
 from utils.system.stopwatch import Stopwatch
 from utils.system.tensorflow_loader import tf, v1
@@ -47,11 +48,12 @@ class Updater:
         model: Model,
         rng: np.random.Generator,
         stopwatch: Stopwatch,
+        schedules: Schedules,
         ema_decay: float,
         trace_freq: int,
     ) -> None:
         self._session, self._model, self._rng, self._stopwatch = session, model, rng, stopwatch
-        self._ema_decay, self._trace_freq = ema_decay, trace_freq
+        self._schedules, self._ema_decay, self._trace_freq = schedules, ema_decay, trace_freq
         self._calls = RepeatedCalls(session)
         self.totals = Totals()
         self._expected: list[str] = []
@@ -63,26 +65,33 @@ class Updater:
             self._average_share = v1.placeholder(tf.float32, [], "average_share")
             self._update_average = model.follow(model.play_network, self._average_share)
 
-    def update(self, batch: Batch, now: Now, **more: Any) -> np.ndarray:
-        """One gradient step. Returns each example's error, which is its new priority."""
+    def update(
+        self, batch: Batch, now: Now, objective: Objective | None = None, **more: Any
+    ) -> np.ndarray:
+        """One gradient step, by default on the model's first objective. `more` feeds an algorithm's
+        own placeholders. Returns each example's error, which is its new priority."""
         model, number = self._model, self.totals.updates + 1
         feed = model.feed(vars(batch) | more)
-        feed[model.learning_rate] = now.learning_rate
+        feed[model.learning_rate] = self._schedules.rate(now.step)
         feed[model.noise_seed] = seeds.noise_seed(self._rng)
 
-        objective = model.objective
-        fetches = [objective.train_op, objective.loss, self._mean_q, objective.priorities]
-        is_traced = self._trace_freq and number % self._trace_freq == 0
+        objective = objective or model.objective
+        is_first = objective is model.objective
+        fetches = [objective.train_op, objective.loss, objective.priorities]
+        fetches += [self._mean_q if is_first else objective.loss, *objective.measures.values()]
+        is_traced = is_first and self._trace_freq and number % self._trace_freq == 0
         run = self._run_traced if is_traced else self.run
-        _, loss, mean_q, priorities, *measures = run([*fetches, *objective.measures.values()], feed)
+        _, loss, priorities, mean_q, *measures = run(fetches, feed)
         if not math.isfinite(loss):
             raise diverged(f"the loss became {loss} at step {now.step:,}")
+        self.note(**dict(zip(objective.measures, measures, strict=True)))
+        if not is_first:
+            return np.asarray(priorities)
 
         totals, self.last_feed = self.totals, feed
         self.totals = Totals(
             number, totals.loss_sum + float(loss), totals.q_sum + float(mean_q), totals.measures
         )
-        self.note(**dict(zip(objective.measures, measures, strict=True)))
         if self._ema_decay:
             # A plain mean at first, so that the random initial weights do not linger.
             share = max(1 - self._ema_decay, 1 / number)
@@ -91,7 +100,8 @@ class Updater:
 
     @property
     def curve_names(self) -> list[str]:
-        return ["loss", "mean_q", *self._model.objective.measures, *self._expected]
+        measures = [name for objective in self._model.objectives for name in objective.measures]
+        return ["loss", "mean_q", *measures, *self._expected]
 
     def expect(self, *names: str) -> None:
         """Names the curves that `note` will get, while the graph can still take their summaries."""

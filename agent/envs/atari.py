@@ -133,7 +133,7 @@ class AtariEnv:
         if not np.array_equal(self.ale.getRAM(), state["ram"]):
             raise CannotRestore("the emulator did not return to the saved position")
         self._rng.bit_generator.state = state["rng"]
-        self._life_begins = state.get("life_begins", False)  # The first release had none.
+        self._life_begins = state["life_begins"]
 
     def close(self) -> None:
         """ALE holds nothing that garbage collection does not free."""

@@ -22,22 +22,14 @@ def env_spec(settings: EnvSettings) -> EnvSpec:
     return _remembered_spec(settings) if ids.rom_of(settings.env) else _spec(settings)
 
 
-def has_masks(settings: EnvSettings) -> bool:
-    env_id = ids.parse(settings.env)
-    if env_id.rom:
-        return False
-    with contextlib.closing(GenericEnv(env_id, settings, draws=False)) as env, _as_usage_error():
-        return env.has_masks()
-
-
 def _spec(settings: EnvSettings) -> EnvSpec:
-    with contextlib.closing(make_env(settings)) as env, _as_usage_error():
+    with contextlib.closing(make_env(settings)) as env, as_usage_error():
         env.reset()  # So that an env which cannot even start is refused before a run is made.
         return env.spec
 
 
 @contextlib.contextmanager
-def _as_usage_error() -> Iterator[None]:
+def as_usage_error() -> Iterator[None]:
     try:
         yield
     except EnvFault as fault:

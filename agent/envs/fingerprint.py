@@ -11,10 +11,10 @@ import numpy as np
 
 from agent.envs import ids, snapshot
 from agent.envs.base import CannotRestore, EnvChanged, EnvSettings
-from agent.envs.digests import Digester
 from agent.envs.generic import GenericEnv
 from agent.envs.own_reward import layers
 from agent.envs.tables import is_table
+from agent.user_code.digests import Digester
 
 # Digests by name. None is for a value that changes with no edit, such as a clock's or a counter's.
 Marks = dict[str, str | None]

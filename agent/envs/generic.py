@@ -16,11 +16,11 @@ import numpy as np
 from agent.envs import making, snapshot
 from agent.envs.actions import Actions
 from agent.envs.base import EnvFault, EnvSettings, EnvSpec, Step
-from agent.envs.faults import explain, place_of
 from agent.envs.ids import EnvId
 from agent.envs.observations import Observer
 from agent.envs.own_reward import RewardMeter, as_number
 from agent.envs.tables import Tables
+from agent.user_code.faults import explain, place_of
 from settings import RunError, UsageError
 
 _OLD_API = (
@@ -51,19 +51,25 @@ class GenericEnv:
         self._steps = 0
         self._next_seed: int | None = None
 
-        self._actions = Actions(spaces[0], name, settings.actions)
-        count = len(self._actions.values)
-        self._observe = Observer(spaces[1], settings, mask_size=count * settings.action_masks)
-        self.spec = EnvSpec(
-            self._observe.layout,
-            _action_names(env, self._actions),
+        self._spaces, self._made_with = spaces, making.made_with(env, name)
+        self.spec = self.spec_under(settings)
+        assert self.spec.actions and self.spec.observer
+        self._actions, self._observe = self.spec.actions, self.spec.observer
+        self._meter = RewardMeter(env) if self.spec.wrappers else None
+
+    def spec_under(self, settings: EnvSettings) -> EnvSpec:
+        """With other preprocessing or actions, too. It works once the env is closed."""
+        env, actions = self.gym_env, Actions(self._spaces[0], self._name, settings.actions)
+        observer = Observer(self._spaces[1], settings, len(actions.values) * settings.action_masks)
+        return EnvSpec(
+            observer.layout,
+            _action_names(env, actions),
             env.metadata.get("render_fps") or 15,
-            self._observe,
-            self._actions,
-            making.made_with(env, name),
+            observer,
+            actions,
+            self._made_with,
             making.wrapper_names(env, settings.wrappers),
         )
-        self._meter = RewardMeter(env) if self.spec.wrappers else None
 
     def seed(self, seed: np.random.SeedSequence) -> None:
         self._next_seed = int(seed.generate_state(1)[0])

@@ -10,7 +10,7 @@ from typing import Any
 import gymnasium as gym
 from ale_py import roms
 
-from agent.envs.user_module import import_user_module
+from agent.user_code.modules import import_user_module
 from settings import UsageError
 
 RANDOM_SKIP = 0

@@ -16,7 +16,7 @@ import gymnasium as gym
 
 from agent.envs import ids, snapshot
 from agent.envs.own_reward import layers, users_wrappers
-from agent.envs.user_module import import_user_module
+from agent.user_code.modules import import_user_module
 from settings import UsageError
 
 _WRAPPER_NAME = re.compile(r"[\s,]*([\w.]+(?::\w+)?)\s*")

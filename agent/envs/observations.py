@@ -67,10 +67,7 @@ class _Leaf:
 class Observer:
     def __init__(self, space: spaces.Space[Any], settings: Frames, mask_size: int) -> None:
         self.space = space
-        if settings.observation == "by_shape":
-            leaves = [_by_shape(space)]
-        else:
-            leaves = [_decide(*found, settings.observation) for found in _leaves(space)]
+        leaves = [_decide(*found, settings) for found in _leaves(space)]
         self._left_out = [leaf for leaf in leaves if leaf.kind == "left out"]
         self._images = _convolved(leaves, resized=bool(settings.frame_size))
         self._vectors = [x for x in leaves if x not in self._left_out and x not in self._images]
@@ -156,7 +153,8 @@ def _leaves(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any,
         yield path, space
 
 
-def _decide(path: tuple[Any, ...], space: Any, wanted: str) -> _Leaf:
+def _decide(path: tuple[Any, ...], space: Any, settings: Frames) -> _Leaf:
+    wanted = settings.observation
     if not isinstance(space, (*_NUMERIC, spaces.OneOf)):
         return _Leaf(path, space, "left out")
     if isinstance(space, spaces.MultiBinary) and len(space.shape) > 1:
@@ -165,9 +163,9 @@ def _decide(path: tuple[Any, ...], space: Any, wanted: str) -> _Leaf:
         return _Leaf(path, space, "vector")
     # Channels are at the end that is unlike the two sides, or else last, unless the first is tiny.
     first, middle, last = (*space.shape, 1)[:3] if len(space.shape) == 2 else space.shape[-3:]
-    channels_first = (
-        len(space.shape) > 2 and first != middle and (middle == last or first <= 4 < last)
-    )
+    looks_first = first != middle and (middle == last or first <= 4 < last)
+    is_first = looks_first if settings.channels == "auto" else settings.channels == "first"
+    channels_first = len(space.shape) > 2 and is_first
     side = min(middle, last if channels_first else first)
     if wanted == "picture" and not space.is_bounded():
         raise UsageError(f"--observation=picture needs bounds to map to 0 and 255, not {space}")
@@ -183,15 +181,6 @@ def _kind(space: spaces.Box, side: int) -> str:
         return "picture"
     planes = len(space.shape) > 2 and bounds == (0, 1)
     return "grid" if (whole_numbers or planes) and side > 2 else "vector"
-
-
-def _by_shape(space: Any) -> _Leaf:
-    """The first release's rule, which its runs keep."""
-    if isinstance(space, spaces.Box) and space.is_bounded():
-        shape = space.shape
-        if len(shape) == 3 or (len(shape) == 2 and (space.dtype == np.uint8 or min(shape) >= 8)):
-            return _Leaf((), space, "picture", len(shape) == 3 and shape[0] <= 4 < shape[2])
-    return _Leaf((), space, "vector" if space.is_np_flattenable else "left out")
 
 
 def _convolved(leaves: list[_Leaf], resized: bool) -> list[_Leaf]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.envs.digests import Digester
+from agent.user_code.digests import Digester
 
 _MIN_TABLE_BYTES = 16_384
 

@@ -14,7 +14,7 @@ from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
 from agent.states import legal_actions, random_legal_actions, sample_actions
 from utils.cli import console
-from utils.report.statistics import mean_interval
+from utils.report.statistics import MIN_SCORES, mean_interval
 
 MAX_PARALLEL_GAMES = 16
 Network = Callable[[np.ndarray, np.ndarray | None], Outputs]
@@ -112,7 +112,10 @@ def wrapper_effects(games: list[Game]) -> dict[str, float]:
 def describe_mean(scores: list[float]) -> str:
     interval = mean_interval(scores)
     spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
-    return f"{statistics.fmean(scores):.2f}{spread} over {console.count(len(scores), 'game')}"
+    too_few = f" (an interval needs {MIN_SCORES})" * (len(scores) < MIN_SCORES)
+    return (
+        f"{statistics.fmean(scores):.2f}{spread} over {console.count(len(scores), 'game')}{too_few}"
+    )
 
 
 def _random_action(game: Game) -> int:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from agent.algorithms import ALGORITHMS
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.importing import conversion, fitting, foreign, pairing, profiles, structure
@@ -18,11 +19,11 @@ from agent.importing.structure import Structure
 from agent.networks.acting import ActingGraph
 from agent.networks.heads import HEADS
 from agent.networks.session import make_session
+from agent.runs import users_parts
 from agent.runs.command import Command
-from agent.runs.layering import Traits, apply_preset
 from agent.runs.new_settings import new_settings
 from agent.training import footprint
-from settings import Options, Settings, UsageError, field_names, show
+from settings import LEARNING_NAMES, Options, Settings, UsageError, field_names, show
 from utils.checkpoints.saver import assign
 from utils.cli import console
 from utils.run_folder.layout import RunFolder, user_path
@@ -100,7 +101,9 @@ def import_run(command: Command) -> Imported:
         profile, value_half=(profile.value_half or guess) * halved or None
     )
     values = conversion.convert(found, profile, settings.frame_stack, frame.shape[-1])
-    _write_run(folder, RunRecord(settings).trained_by(command.line(), IMPORTED), spec, values)
+    changed = [n for n in LEARNING_NAMES if n in command.flags or (n == "dueling" and facts[n])]
+    record = RunRecord(settings, changed=changed, parts=users_parts.describe(settings))
+    _write_run(folder, record.trained_by(command.line(), IMPORTED), spec, values)
     how = "given" if options.source else "detected" if detected else "assumed"
     orders = {name: value for name in _ORDERS if (value := getattr(profile, name)) is not None}
     ignored = len(file.variables) - len(online)
@@ -131,7 +134,8 @@ def _outputs(
     """The network's order, any Keras model that gave it, and the settings of its last layers."""
     is_actor = None
     if flags.keys() & {"algorithm", "head"}:
-        is_actor = HEADS[apply_preset(flags, Traits()).head].is_policy
+        head = flags.get("head") or ALGORITHMS[flags.get("algorithm", "dqn")].default_head
+        is_actor = HEADS[head].is_policy
     model = keras_model.read(file.outputs, frame, command.flags, is_actor) if file.outputs else None
     if model:
         found = model.structure

@@ -1,5 +1,7 @@
 """A recurrent network's hidden states, kept beside the frame store's rows."""
 
+from typing import Any
+
 import numpy as np
 
 from agent.memory.store import FrameStore
@@ -19,3 +21,9 @@ class HiddenStates:
         """Nothing is carried into a new game."""
         stored = self.table[rows % self._store.capacity]
         return np.where(self._store.is_first(rows)[:, None], np.float32(0), stored)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"table": self.table.copy()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self.table = state["table"]

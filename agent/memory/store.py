@@ -33,12 +33,12 @@ class FrameStore:
         frame_shape: tuple[int, ...],
         frame_dtype: np.dtype[Any],
         compress: bool = False,
-        prize_weight: float = 1.0,
+        reward_power: float = 1.0,
     ) -> None:
         self.capacity = capacity
         self.count = 0  # Rows ever appended.
         self.reward_unit = 1.0  # Rewards are kept as they came, and handed out in this unit.
-        self._frame_stack, self._prize_weight = frame_stack, prize_weight
+        self._frame_stack, self._reward_power = frame_stack, reward_power
         self._frames = (CompressedFrames if compress else RawFrames)(
             capacity, frame_shape, frame_dtype
         )
@@ -76,9 +76,9 @@ class FrameStore:
     def records(self, rows: np.ndarray) -> np.ndarray:
         records = np.asarray(self._rows.take(rows % self.capacity))
         records["reward"] /= self.reward_unit
-        if self._prize_weight < 1:  # A prize counts for more, but does not swamp the rest.
-            usual = records["reward"].clip(-1, 1)
-            records["reward"] = usual + self._prize_weight * (records["reward"] - usual)
+        if self._reward_power < 1:  # A large reward counts for more, but does not swamp the rest.
+            rewards = records["reward"]
+            records["reward"] = np.sign(rewards) * abs(rewards) ** self._reward_power
         return records
 
     def previous(self, rows: np.ndarray) -> np.ndarray:

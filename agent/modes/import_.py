@@ -17,7 +17,7 @@ _SHOWN = (
 def run(command: Command) -> int:
     made = import_run(command)
     root, images = made.folder.root, made.spec.is_image
-    unused = rules.unused_by_env(bool(ids.rom_of(made.settings.env)), images)
+    unused = rules.unused_by_env(bool(ids.rom_of(made.settings.env)), made.spec.layout.kind)
     console.say(f"Imported {made.checkpoint} as {root}")
     console.say(f"Source:  {made.source} ({made.how}); each of these can be overridden:")
     shown = {name: getattr(made.settings, name) for name in _SHOWN if name not in unused}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -157,14 +157,21 @@ def _product(x: tf.Tensor, kernel: tf.Variable | tf.Tensor) -> tf.Tensor:
     if not isinstance(kernel, tf.Variable) or math.prod(kernel.shape) < _LARGE_KERNEL:
         return x @ kernel
 
-    def with_gradients(x: tf.Tensor, w: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
-        def gradients(dy: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-            dx = tf.transpose(tf.matmul(w, dy, transpose_b=True))
-            return dx, tf.matmul(x, dy, transpose_a=True)
+    weights = kernel.value()
+    with v1.get_default_graph().gradient_override_map({"MatMul": _batch_transposing_gradient()}):
+        return x @ weights
 
-        return x @ w, gradients
 
-    return tf.custom_gradient(with_gradients)(x, kernel.value())
+@functools.cache
+def _batch_transposing_gradient() -> str:
+    """Its name. `tf.custom_gradient` would register one for each call, and keep its graph alive."""
+
+    def gradients(op: tf.Operation, dy: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        x, w = op.inputs
+        return tf.transpose(tf.matmul(w, dy, transpose_b=True)), tf.matmul(x, dy, transpose_a=True)
+
+    tf.RegisterGradient(name := "QarcadeLargeKernel")(gradients)
+    return name
 
 
 def _signed_root(x: tf.Tensor) -> tf.Tensor:

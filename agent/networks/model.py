@@ -1,7 +1,9 @@
-"""The online network in the training graph, with what every algorithm needs around it."""
+"""An algorithm's networks in the training graph: their placeholders, copies and optimizers."""
 
 from __future__ import annotations
 
+import dataclasses
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -24,27 +26,26 @@ class Objective:
     train_op: tf.Operation
     loss: tf.Tensor
     priorities: tf.Tensor
-    target: Returns
+    target: Returns | None
     gradients: dict[str, tf.Tensor]  # Before clipping.
     gradient_norm: tf.Tensor
     measures: dict[str, tf.Tensor]  # Batch means that get a curve each.
 
 
 class Model:
-    """Adds the online network's pass over a fed batch to the default graph. An algorithm then
-    builds its target and loss from `prediction`, and calls `minimize`."""
+    """Adds the online network, which plays, and its pass over a fed batch to the default graph.
 
-    objective: Objective
+    An algorithm builds its target and loss from `prediction`, and calls `minimize`. It may add more
+    networks, and call `minimize` for each."""
 
     def __init__(self, settings: Settings, layout: Layout, num_actions: int) -> None:
-        self._blueprint, self.num_actions = Blueprint.of(settings), num_actions
-        self._optimizer = pick(OPTIMIZERS[settings.optimizer], settings)
-        self._reduction, self._max_grad_norm = settings.loss_reduction, settings.max_grad_norm
-        self._weight_decay = settings.weight_decay
-        self.head = self._blueprint.head
+        self._settings, self.num_actions = settings, num_actions
+        blueprint = Blueprint.of(settings)
+        self.head, self.objectives = blueprint.head, list[Objective]()
         self.inputs = Inputs.of(settings, layout)
-        self.online = Network(ONLINE, self._blueprint, num_actions)
-        self.copies: list[Network] = []
+        self.online = Network(ONLINE, blueprint, num_actions)
+        self.copies: list[Network] = []  # Of the online network.
+        self._originals: dict[Network, Network] = {}
 
         # Placeholders, named as the batch's fields that feed them.
         self._arrays: dict[str, tf.Tensor] = {}
@@ -67,6 +68,11 @@ class Model:
 
         self.play_network = self.copy("average") if settings.ema_decay else self.online
         self.acting = ActingGraph(self.inputs, self.play_network)
+
+    @property
+    def objective(self) -> Objective:
+        """The first, which the curves and diagnostics are about."""
+        return self.objectives[0]
 
     def fed(
         self, name: str, dtype: tf.DType = "float32", shape: tuple[int | None, ...] = ()
@@ -93,51 +99,82 @@ class Model:
         return self.inputs(self._states[name], self.noise.fork(name))
 
     def feed(self, batch: Mapping[str, Any]) -> dict[tf.Tensor, Any]:
-        feed = {placeholder: batch[name] for name, placeholder in self._arrays.items()}
+        """For the placeholders that `batch` has values for."""
+        feed = {x: batch[name] for name, x in self._arrays.items() if batch.get(name) is not None}
         for name, states in self._states.items():
-            feed |= states.feed(batch[name], batch.get(name.replace("states", "hidden")))
+            if batch.get(name) is not None:
+                feed |= states.feed(batch[name], batch.get(name.replace("states", "hidden")))
         return feed
 
-    def copy(self, name: str) -> Network:
-        """Another set of weights, which starts equal to the online network's."""
-        self.copies.append(Network(name, self._blueprint, self.num_actions))
-        return self.copies[-1]
+    def network(self, name: str, num_outputs: int | None = None, **changes: Any) -> Network:
+        """A network with first weights of its own, under the run's settings but for `changes`."""
+        seed = zlib.crc32(name.encode(), self._settings.seed)
+        settings = dataclasses.replace(self._settings, seed=seed, **changes)
+        return Network(name, Blueprint.of(settings), num_outputs or self.num_actions)
+
+    def copy(self, name: str, of: Network | None = None) -> Network:
+        """Another set of weights, which starts equal to the online network's or to that `of`."""
+        original = of or self.online
+        copy = Network(name, original.blueprint, original.num_actions)
+        self._originals[copy] = original
+        self.copies += [copy] * (original is self.online)
+        return copy
 
     def snapshot(self) -> Network:
-        """A set of weights that no checkpoint holds. It has no values until it `follow`s."""
-        return Network("snapshot", self._blueprint, self.num_actions, saved=False)
+        """A copy that no checkpoint holds. It has no values until it `follow`s."""
+        snapshot = Network("snapshot", self.online.blueprint, self.num_actions, saved=False)
+        snapshot(self.seen)  # Makes its variables.
+        self._originals[snapshot] = self.online
+        return snapshot
 
     def follow(self, copy: Network, share: float | tf.Tensor) -> tf.Operation:
-        """The op that moves `copy` that share of the way to the online weights."""
-        online = self.online.variables
+        """The op that moves `copy` that share of the way to its original's weights."""
+        leader = self._originals[copy].variables
         hard = not tf.is_tensor(share) and share == 1
         with tf.name_scope(f"update_{copy.name}"):
             return tf.group([
-                own.assign(online[name]) if hard else own.assign_add(share * (online[name] - own))
+                own.assign(leader[name]) if hard else own.assign_add(share * (leader[name] - own))
                 for name, own in copy.variables.items()
             ])  # fmt: skip
 
-    def minimize(self, losses: Loss, target: Returns, **measures: tf.Tensor) -> None:
-        """Builds `objective`. `target` is for the diagnostics, and `measures` for the curves."""
-        with tf.name_scope("loss/"):
-            loss = (tf.reduce_sum if self._reduction == "sum" else tf.reduce_mean)(losses.values)
-            means = {name: tf.reduce_mean(x) for name, x in measures.items()}
-        with tf.name_scope("train"):
-            variables = self.online.variables
-            gradients = clipped = tf.gradients(loss, list(variables.values()))
-            norm = tf.linalg.global_norm(gradients)
-            if self._max_grad_norm:
-                clipped, _ = tf.clip_by_global_norm(gradients, self._max_grad_norm, norm)
-            pairs = list(zip(clipped, variables.values(), strict=True))
-            train_op = self._optimizer.apply(pairs, self.learning_rate)
-            if self._weight_decay:
-                with tf.control_dependencies([train_op, *gradients]):
-                    train_op = self._decay_kernels()
-        named = dict(zip(variables, gradients, strict=True))
-        self.objective = Objective(train_op, loss, losses.priorities, target, named, norm, means)
+    def minimize(
+        self,
+        losses: Loss,
+        target: Returns | None = None,
+        network: Network | None = None,
+        rate_share: float = 1.0,
+        **measures: tf.Tensor,
+    ) -> Objective:
+        """Gives the online network, or `network`, an optimizer at that share of the learning rate.
 
-    def _decay_kernels(self) -> tf.Operation:
-        """Apart from the gradient, so that the optimizer does not rescale it (AdamW's way)."""
-        left = 1 - self.learning_rate * self._weight_decay
-        kernels = [x for name, x in self.online.variables.items() if name.endswith("/kernel")]
-        return tf.group([x.assign(x.read_value() * left, read_value=False) for x in kernels])
+        `target` is for the diagnostics, and `measures` are for the curves."""
+        s, network = self._settings, network or self.online
+        with tf.name_scope("loss/"):
+            loss = (tf.reduce_sum if s.loss_reduction == "sum" else tf.reduce_mean)(losses.values)
+            means = {name: tf.reduce_mean(x) for name, x in measures.items()}
+        scope = f"optimizer{len(self.objectives) + 1}" if self.objectives else ""
+        with tf.name_scope("train"), v1.variable_scope(scope, auxiliary_name_scope=False):
+            rate, variables = self.learning_rate * rate_share, network.variables
+            zero = tf.UnconnectedGradients.ZERO
+            gradients = clipped = tf.gradients(
+                loss, [*variables.values()], unconnected_gradients=zero
+            )
+            norm = tf.linalg.global_norm(gradients)
+            if s.max_grad_norm:
+                clipped, _ = tf.clip_by_global_norm(gradients, s.max_grad_norm, norm)
+            pairs = list(zip(clipped, variables.values(), strict=True))
+            train_op = pick(OPTIMIZERS[s.optimizer], s).apply(pairs, rate)
+            if s.weight_decay:
+                with tf.control_dependencies([train_op, *gradients]):
+                    train_op = _decay_kernels(network, 1 - rate * s.weight_decay)
+        named = dict(zip(variables, gradients, strict=True))
+        self.objectives += [
+            Objective(train_op, loss, losses.priorities, target, named, norm, means)
+        ]
+        return self.objectives[-1]
+
+
+def _decay_kernels(network: Network, left: tf.Tensor) -> tf.Operation:
+    """Apart from the gradient, so that the optimizer does not rescale it (AdamW's way)."""
+    kernels = [x for name, x in network.variables.items() if name.endswith("/kernel")]
+    return tf.group([x.assign(x.read_value() * left, read_value=False) for x in kernels])

@@ -29,10 +29,6 @@ _VECTOR_BRANCH = Layer(128)  # For a vector that comes with a picture or a grid.
 ILLEGAL_Q = -1e20  # Finite, so that it can be multiplied by a probability of 0.
 
 
-def layers_of(settings: Settings) -> tuple[Layer, ...]:
-    return parse_layers(settings.layers or TORSOS[settings.network].layers)
-
-
 @dataclass(frozen=True)
 class Blueprint:
     """What the online network and its copies have in common."""
@@ -50,14 +46,16 @@ class Blueprint:
 
     @classmethod
     def of(cls, s: Settings) -> Blueprint:
-        parts = TORSOS[s.network], layers_of(s), pick(Layers, s), pick(HEADS[s.head], s)
-        frames = s.frame_stack * s.frame_differences
+        torso, hidden = pick(TORSOS[s.network], s), parse_layers(s.layers)
+        parts = torso, hidden, pick(Layers, s), pick(HEADS[s.head], s)
+        frames = s.frame_stack * (s.frame_differences and not torso.has_stem())
         streams = s.dueling, s.split_streams
         return cls(*parts, s.layer_norm, *streams, s.pooled_filters, s.hidden_size, frames)
 
     def size(self, state_shape: tuple[int, ...]) -> Size:
         """Up to the last hidden layer. Raises a UsageError if the layers do not fit the states."""
-        size = self.torso.measure_stem(Size(state_shape, activations=math.prod(state_shape)))
+        size = Size(state_shape, activations=math.prod(state_shape))
+        size = self.torso.measure_stem(size, self.layers)
         for layer in self.hidden:
             if self.pooled_filters and len(size.shape) == 3 and not layer.kernel:
                 joined = (math.prod(size.shape) + self.pooled_filters,)
@@ -84,7 +82,7 @@ class Network:
     ) -> None:
         self.name, self._getter = name, None if saved else _local_variable
         self.activations: dict[str, tf.Tensor] = {}  # Of the pass added last.
-        self._blueprint, self._num_actions = blueprint, num_actions
+        self.blueprint, self.num_actions = blueprint, num_actions
         named = [(f"{layer.kind}{i}", layer) for i, layer in enumerate(blueprint.hidden, start=1)]
         # The last dense layer belongs with the output: dueling streams may each have their own.
         split = len(named) if named[-1][1].kernel else len(named) - 1
@@ -100,7 +98,7 @@ class Network:
         return {variable.op.name.partition("/")[2]: variable for variable in found}
 
     def __call__(self, seen: Seen, noise: Noise | None = None) -> Prediction:
-        blueprint, self.activations = self._blueprint, {}
+        blueprint, self.activations = self.blueprint, {}
         with v1.variable_scope(
             self.name, reuse=v1.AUTO_REUSE, use_resource=True, custom_getter=self._getter
         ):
@@ -126,7 +124,7 @@ class Network:
     def _with_pooled(self, x: tf.Tensor) -> tf.Tensor:
         """The map says where things are. The maximum of a filter over all places says that
         something is happening, and what it learns in one place holds in the others."""
-        y = self._hidden(x, [("pooled", Layer(self._blueprint.pooled_filters, kernel=1))], None)
+        y = self._hidden(x, [("pooled", Layer(self.blueprint.pooled_filters, kernel=1))], None)
         pooled = tf.nn.max_pool2d(y, y.shape[1:3].as_list(), 1, "VALID")
         return tf.concat([flatten(x) * _MAP_SCALE, flatten(pooled)], axis=1)
 
@@ -134,10 +132,10 @@ class Network:
         self, features: tf.Tensor, size: int, and_value: bool = False, *, noise: Noise | None
     ) -> tf.Tensor:
         hidden = self._hidden(features, self._stream, noise)
-        outputs = self._output("output", hidden, self._num_actions, size, noise)
-        if not (self._blueprint.dueling or and_value):
+        outputs = self._output("output", hidden, self.num_actions, size, noise)
+        if not (self.blueprint.dueling or and_value):
             return outputs
-        if self._blueprint.split_streams:
+        if self.blueprint.split_streams:
             value_layers = [(f"value_{name}", layer) for name, layer in self._stream]
             hidden = self._hidden(features, value_layers, noise)
         value = self._output("value_output", hidden, 1, size, noise)
@@ -149,7 +147,7 @@ class Network:
     def _hidden(
         self, x: tf.Tensor, named: list[tuple[str, Layer]], noise: Noise | None
     ) -> tf.Tensor:
-        layers, frames = self._blueprint.layers, self._blueprint.differenced_frames
+        layers, frames = self.blueprint.layers, self.blueprint.differenced_frames
         for name, layer in named:
             with v1.variable_scope(name):
                 if name == "conv1" and frames:
@@ -158,7 +156,7 @@ class Network:
                     x = layers.conv(x, layer)
                 else:
                     x = layers.dense(flatten(x), layer.units, noise and noise.fork(name))
-                if self._blueprint.layer_norm in ("all", layer.kind):
+                if self.blueprint.layer_norm in ("all", layer.kind):
                     x = layer_norm(x)
                 x = self.activations[name] = activate(x, layer.activation)
         return x
@@ -168,5 +166,5 @@ class Network:
     ) -> tf.Tensor:
         with v1.variable_scope(name):
             layer_noise = noise and noise.fork(name)
-            x = self._blueprint.layers.dense(x, count * size, layer_noise, is_output=True)
+            x = self.blueprint.layers.dense(x, count * size, layer_noise, is_output=True)
             return tf.reshape(x, [-1, count, size])

@@ -1,7 +1,13 @@
-"""The TD target, and the next-state policies that tell the variants apart."""
+"""The TD target, and the next-state policies and bonuses that tell the variants apart.
+
+All but `td_target` take tensors or NumPy arrays alike. DQN computes its targets in the graph, and
+DQN(lambda) computes them in NumPy, along whole blocks of steps.
+"""
 
 from __future__ import annotations
 
+from agent.networks import array_ops as ops
+from agent.networks.array_ops import Array
 from agent.networks.heads.base import Prediction, Returns, mix
 from utils.system.tensorflow_loader import tf
 
@@ -21,20 +27,24 @@ def td_target(
     return Returns(tf.stop_gradient(atoms), tf.stop_gradient(probs))
 
 
-def greedy_policy(q: tf.Tensor) -> tf.Tensor:
-    return tf.one_hot(tf.argmax(q, axis=1), q.shape[1])
+def greedy_policy(q: Array) -> Array:
+    return ops.one_hot_argmax(q)
 
 
-def soft_policy(q: tf.Tensor, temperature: float) -> tuple[tf.Tensor, tf.Tensor]:
+def soft_policy(q: Array, temperature: float) -> tuple[Array, Array]:
     """softmax(q / temperature), and its entropy times the temperature."""
-    log_policy = tf.nn.log_softmax(q / temperature)
-    policy = tf.exp(log_policy)
-    return policy, -temperature * tf.reduce_sum(policy * log_policy, axis=1)
+    policy, entropy = ops.softmax_and_entropy(q / temperature)
+    return policy, temperature * entropy
 
 
 def munchausen_bonus(
-    q: tf.Tensor, taken: tf.Tensor, temperature: float, scale: float, floor: float
-) -> tf.Tensor:
+    q: Array, taken: Array, temperature: float, scale: float, floor: float
+) -> Array:
     """scale * [temperature * log pi(a|s)], floored (Vieillard et al. 2020, eq. 2)."""
-    log_policy = tf.reduce_sum(tf.nn.log_softmax(q / temperature) * taken, axis=1)
-    return scale * tf.maximum(temperature * log_policy, floor)
+    log_policy = ops.total(ops.log_softmax(q / temperature) * taken)
+    return scale * ops.at_least(temperature * log_policy, floor)
+
+
+def advantage(q: Array, taken: Array) -> Array:
+    """Q(s, a) - max Q(s). Advantage learning adds a share of it (Bellemare et al. 2016)."""
+    return ops.total(q * taken) - ops.largest(q)

@@ -2,13 +2,14 @@
 
 import dataclasses
 import json
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from agent.runs import rules
+from agent.user_code import parts
 from settings import MODES, SPECS, Options, UsageError, check_value, show
+from utils.cli import console
 from utils.cli.values import nearest_names
 
 _FLOYD: dict[str, Any] = dict(
@@ -48,8 +49,16 @@ class Command:
         return cls(Options(**options), flags)
 
     def with_flags(self, **flags: Any) -> Self:
-        rules.check_names(flags)
-        return dataclasses.replace(self, flags=self.flags | flags)
+        """A name such as `head.tau` sets one of the own settings of a user's part."""
+        merged = self.flags | {name: x for name, x in flags.items() if "." not in name}
+        for name in (name for name in flags if "." in name):
+            flag, _, own = name.partition(".")
+            if not parts.is_users(merged.get(flag) or ""):
+                raise UsageError(f"{name} needs --{flag}=module:Class")
+            kind, values = parts.split(flag, merged[flag])
+            merged[flag] = parts.join(kind, values | {own: flags[name]})
+        rules.check_names(merged)
+        return dataclasses.replace(self, flags=merged)
 
     def with_options(self, **options: Any) -> Self:
         return dataclasses.replace(self, options=dataclasses.replace(self.options, **options))
@@ -57,7 +66,7 @@ class Command:
     def line(self) -> str:
         """As it could be typed."""
         given = self._given_options() | self.flags
-        return shlex.join(["qarcade", *(f"--{name}={show(x)}" for name, x in given.items())])
+        return console.quoted(["qarcade", *(f"--{name}={show(x)}" for name, x in given.items())])
 
     def unused_options(self) -> list[str]:
         """Those that this mode ignores. They are allowed, so that modes can share a flagfile."""

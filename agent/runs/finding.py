@@ -5,7 +5,7 @@ import functools
 
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
-from agent.runs import rules, shipped
+from agent.runs import rules, shipped, users_parts
 from agent.runs.command import Command
 from agent.runs.selection import open_run, read_record, ruling_out, selects
 from settings import SPECS, Evaluation, UsageError, show
@@ -33,7 +33,9 @@ def find_agent(command: Command) -> SavedAgent:
             raise UsageError(f"--checkpoint={which!r} is not latest, best or a step") from None
     try:
         source, output = _folders(command)
-        saved = open_run(source, flags).settings
+        # An export's graph must hold none of oneDNN's ops.
+        record = open_run(source, flags | ({"onednn": False} if options.mode == "export" else {}))
+        saved = record.settings
         if names := ruling_out(saved, flags):
             others = ", ".join(f"--{name}={show(getattr(saved, name))}" for name in names)
             raise UsageError(f"{source.root} has {others}, not what was asked for")
@@ -41,6 +43,8 @@ def find_agent(command: Command) -> SavedAgent:
         if not flags.keys() & {"sticky", "frame_skip"}:
             raise
         raise UsageError(f"{error}; {_OTHER_RULES}") from None
+    if edited := users_parts.edited(record):
+        console.warn(f"the code of {', '.join(edited)} has changed since this run was trained")
     changes = {name: value for name, value in flags.items() if SPECS[name].group is Evaluation}
     if flags.get("onednn") is not None:
         changes["onednn"] = flags["onednn"]

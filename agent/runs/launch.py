@@ -1,22 +1,21 @@
 """Starts the run that a command means, or continues it."""
 
-import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from agent.algorithms import batch_size_of, needs_of
-from agent.envs import ids
+from agent.runs import overview
 from agent.runs.command import Command
 from agent.runs.plan import Plan, plan_training
-from agent.runs.presets import WITHOUT_STICKY_ACTIONS
+from agent.runs.recipes import explain
 from agent.runs.restart import set_aside
 from agent.training.callbacks import Callbacks
 from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
 from agent.training.stopping import why_finished
 from agent.training.trainer import train_until_stopped
-from settings import UsageError, Variant, field_names
+from settings import UsageError
 from utils.cli import console
+from utils.run_folder import ownership
 from utils.run_folder.layout import RunFolder
 from utils.system.stop_request import StopRequest
 from utils.tracking.callback import TrackerCallback, check_installed
@@ -31,6 +30,8 @@ class Result:
 
 def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()) -> Result:
     """`spent` seconds of start-up already count against --max_minutes."""
+    if command.options.dry_run:
+        return _dry_run(command)
     reset_replay, told, line = command.options.reset_replay, Callbacks(()), command.line()
     with StopRequest(command.options.max_minutes, spent) as stop:
         if command.options.restart:
@@ -46,9 +47,10 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
             if plan.copy_from and not plan.folder.settings_file.exists():
                 console.say(f"Copying {plan.copy_from.root}")
                 utility.copy_from(plan.copy_from)
+            ownership.claim(plan.folder, plan.record.identity)
             for warning in plan.warnings:
                 console.warn(warning)
-            _describe(plan)
+            overview.say_start(plan)
             if not reset_replay and (reason := why_already_finished(plan)):
                 console.say(reason)
             else:
@@ -56,14 +58,25 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
                 with TrackerCallback(track) as tracker:
                     told = Callbacks([tracker, *callbacks] if track != "none" else callbacks)
                     record, spec = plan.record, plan.spec
+                    record = replace(record, methods=explain(record).methods)
                     train_until_stopped(record, spec, utility, stop, reset_replay, told, line)
     if told.error:
         raise told.error
     if command.options.restart and utility.read_status().get("state") == "paused":
         console.say("Leave out --restart when you continue it.")
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
-    console.say(f"TensorBoard:  {_tensorboard_command(plan.folder)}")
+    console.say(f"TensorBoard:  {overview.tensorboard_command(plan.folder)}")
     return Result(plan.folder, stop.signal)
+
+
+def _dry_run(command: Command) -> Result:
+    if command.options.restart:
+        raise UsageError("--dry_run and --restart do not mix; a new --run_name shows a fresh run")
+    plan = plan_training(command)
+    for warning in plan.warnings:
+        console.warn(warning)
+    overview.say_everything(plan)
+    return Result(plan.folder)
 
 
 def why_already_finished(plan: Plan) -> str | None:
@@ -82,37 +95,3 @@ def why_already_finished(plan: Plan) -> str | None:
     games, means = checkpoint.state["loop"]["games"], checkpoint.state[Evaluator.state_key]["means"]
     reason = why_finished(plan.record.settings, step, games, means)
     return reason and f"Already finished at step {step:,}: {reason}."
-
-
-def _describe(plan: Plan) -> None:
-    s, game = plan.record.settings, plan.record.settings.env
-    if rom := ids.parse(s.env).rom:
-        game += f" ({rom}), frame skip {s.frame_skip or '2-4'}, sticky actions {s.sticky:g}"
-    switches = [name for name in field_names(Variant) if getattr(s, name) is True]
-    switches += [f"{s.n_step}-step"] * ("n_step" in needs_of(s).settings)
-    variant = ", ".join([s.algorithm, f"{s.head} head", *switches])
-    masked = ", masked (--noaction_masks ignores that)" * s.action_masks
-    shape = "x".join(map(str, plan.spec.state_shape(s.frame_stack)))
-    if s.sticky and s.preset in WITHOUT_STICKY_ACTIONS:
-        console.say(
-            f"Note:     {s.env} has sticky actions, which the paper behind --preset={s.preset} did "
-            "not use; --sticky=0 turns them off"
-        )
-    console.say(f"Run:      {plan.folder.root}")
-    console.say(f"Game:     {game}, {plan.spec.num_actions} actions{masked}")
-    if observer := plan.spec.observer:
-        console.say(
-            f"Sees:     {observer.describe()} (--observation=picture|grid|vector overrides)"
-        )
-    console.say(f"Agent:    {variant}; {shape} -> {s.layers}")
-    console.say(
-        f"Learning: preset {s.preset}, {s.steps:,} steps, {console.count(s.num_envs, 'env')}, "
-        f"batch {batch_size_of(s)} {needs_of(s).batches}, {s.optimizer} {s.learning_rate:g}"
-    )
-    if s.track != "none":  # A run keeps this flag, and may be someone else's.
-        console.say(f"Sends to: {s.track} (--track=none stops that)")
-    console.say(f"Watch:    {_tensorboard_command(plan.folder)}")
-
-
-def _tensorboard_command(folder: RunFolder) -> str:
-    return f"tensorboard --logdir {shlex.quote(str(folder.summaries))}"

@@ -8,14 +8,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from agent.algorithms import needs_of
+from agent.algorithms import ALGORITHMS
 from agent.networks.heads import HEADS
-from agent.runs import rules
 from agent.runs.command import Command
-from agent.runs.layering import Traits, apply_preset
-from agent.runs.new_settings import new_settings, traits_of
+from agent.runs.new_settings import Resolved
 from agent.runs.selection import differing, learning_flags, read_record, same_flags
-from settings import LEARNING_NAMES, Settings, UsageError, show
+from agent.user_code.parts import is_users
+from settings import Settings, UsageError, show
 from utils.run_folder import layout
 from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_record import RunRecord
@@ -24,19 +23,17 @@ from utils.system import files
 _MAX_LISTED_LENGTH = 70
 
 
-def default_folder(command: Command) -> RunFolder:
-    options, flags = command.options, command.flags
-    settings, traits = new_settings(flags)[0], traits_of(flags)
-    variant = variant_path(settings)
+def default_folder(command: Command, new: Resolved) -> RunFolder:
+    """`new` is the run that the command would make."""
+    options, flags, variant = command.options, command.flags, variant_path(new.settings)
     if options.run_name:
         return RunFolder.under(options, variant / options.run_name)
-    homes = [root / variant for root in layout.data_roots(options)]
-    name = default_run_name(settings, flags, traits)
+    homes, name = [root / variant for root in layout.data_roots(options)], default_run_name(new)
     # A name lists only the flags that differ from the preset. Once a preset has been retuned, an
     # old command can get a new name, and a new command can get the name of an old run.
     _, holder = next(_records(home / name for home in homes), (None, None))
     if clashes := differing(holder.settings, flags) if holder else []:
-        name = default_run_name(settings, flags, traits, also=clashes)
+        name = default_run_name(new, also=clashes)
     made_by_another = holder and not _was_named(holder, name, flags)
     if made_by_another or not any(RunFolder(home / name).settings_file.exists() for home in homes):
         name = _name_given_earlier(homes, flags) or name
@@ -45,15 +42,19 @@ def default_folder(command: Command) -> RunFolder:
 
 def variant_path(s: Settings) -> Path:
     """<env>/<variant>, such as ALE_Pong-v5/withRandomReplayDoDlDQN."""
-    needs = needs_of(s)
+    kind = ALGORITHMS[s.algorithm]
+    memory = ("PrioritizedReplay" if s.per else "RandomReplay") if kind.replays else "Rollout"
     extras = "Noisy" * s.noisy + "Munchausen" * s.munchausen
     streams = ["", "Double", "Duel", "DoDl"][s.double + 2 * s.dueling]
-    variant = f"with{needs.memory_name}{extras}{streams}{needs.method_name}"
-    return Path(re.sub(r"[/:\\]", "_", s.env), variant)
+    head = s.head.upper() * in_variant_path("head", s.head)
+    method = head if head and kind is ALGORITHMS["dqn"] else head + kind.__name__
+    return Path(re.sub(r"[/:\\]", "_", s.env), f"with{memory}{extras}{streams}{method}")
 
 
 def in_variant_path(name: str, value: Any) -> bool:
     """Whether that path shows this setting's value, so that a run's name need not."""
+    if name in ("head", "algorithm") and (value is None or is_users(value)):
+        return False
     if name == "head":
         return HEADS[value].distributional
     return name in ("env", "double", "dueling", "per", "algorithm", "noisy", "munchausen")
@@ -64,19 +65,18 @@ def named_by(name: str, flags: dict[str, Any]) -> dict[str, Any]:
     return {"flags": learning_flags(flags), "name": name}
 
 
-def default_run_name(
-    settings: Settings, flags: Mapping[str, Any], traits: Traits, also: Collection[str] = ()
-) -> str:
-    """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what makes a difference."""
-    names = sorted(name for name in flags if name in LEARNING_NAMES and not _in_path(name, flags))
-    listed = list_in_name({n: flags[n] for n in names if n in also or _matters(n, flags, traits)})
-    return f"{settings.preset}{listed}-seed{settings.seed}"
+def default_run_name(new: Resolved, also: Collection[str] = ()) -> str:
+    """<preset>[-<setting>=<value>...]-seed<N>, with `also` and what the flags have changed."""
+    s = new.settings
+    values = {name: getattr(s, name) for name in sorted({*new.changed, *also} - {"seed", "preset"})}
+    listed = list_in_name({n: x for n, x in values.items() if not in_variant_path(n, x)})
+    return f"{s.preset}{listed}-seed{s.seed}"
 
 
 def list_in_name(values: Mapping[str, Any]) -> str:
     """-<setting>=<value>..., with a hash where that is too long or not safe in a path."""
     listed = "".join(f"-{name}={show(value)}" for name, value in values.items())
-    safe = re.sub(r"[^a-z0-9_.=+-]", "_", listed)
+    safe = re.sub(r"[^a-z0-9_.=+-]+", "_", listed.lower())
     if safe != listed or len(safe) > _MAX_LISTED_LENGTH:
         digest = hashlib.sha256(os.fsencode(listed)).hexdigest()[:8]
         safe = f"{safe[: _MAX_LISTED_LENGTH - 9]}-{digest}"
@@ -89,21 +89,6 @@ def check_run_name(name: str) -> None:
             f"--run_name={name[:60]!r} must be one folder name of at most 200 bytes; "
             "--run_dir takes a path"
         )
-
-
-def _in_path(name: str, flags: Mapping[str, Any]) -> bool:
-    return name in ("preset", "seed") or in_variant_path(name, flags[name])
-
-
-def _matters(name: str, flags: Mapping[str, Any], traits: Traits) -> bool:
-    if name == "observation":  # `traits` already reflect it.
-        return bool(flags[name] != "auto")
-    try:
-        without = apply_preset({key: value for key, value in flags.items() if key != name}, traits)
-        rules.check(without)
-    except UsageError:
-        return True
-    return without != apply_preset(flags, traits)
 
 
 def _name_given_earlier(homes: list[Path], flags: dict[str, Any]) -> str | None:

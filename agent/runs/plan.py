@@ -8,13 +8,14 @@ from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
 from agent.evaluation.protocol import Protocol
-from agent.runs import naming, rules, shipped
+from agent.runs import naming, rules, shipped, users_parts
 from agent.runs.command import Command
-from agent.runs.new_settings import new_settings
+from agent.runs.new_settings import Resolved, resolve
 from agent.runs.selection import differing, open_run
 from agent.training import warm_start
 from settings import (
     LEARNING_NAMES,
+    SPECS,
     Options,
     UsageError,
     pick,
@@ -39,11 +40,13 @@ class Plan:
     spec: EnvSpec
     is_new: bool
     warnings: list[str]
+    sources: dict[str, str]  # Where each setting's value came from.
     copy_from: RunFolder | None = None
 
 
-def locate(command: Command) -> tuple[Command, RunFolder]:
-    """The command with its env's own spelling, and the folder that it trains in."""
+def locate(command: Command) -> tuple[Command, RunFolder, Resolved | None]:
+    """The command with its env's own spelling, the folder that it trains in and, if naming that
+    has taken them, the settings of a new run there."""
     options = command.options
     naming.check_run_name(options.run_name)
     if options.pretrained:
@@ -51,19 +54,24 @@ def locate(command: Command) -> tuple[Command, RunFolder]:
         raise UsageError(f"--pretrained is for play; to train on, give --init_from={agent}")
     if "env" in command.flags:
         command = command.with_flags(env=ids.parse(command.flags["env"]).canonical)
-    folder = RunFolder.from_run_dir(options) if options.run_dir else naming.default_folder(command)
-    return command, folder
+    if options.run_dir:
+        return command, RunFolder.from_run_dir(options), None
+    new = resolve(command.flags)
+    command = command.with_flags(
+        **{n: getattr(new.settings, n) for n in users_parts.among(command.flags)}
+    )
+    return command, naming.default_folder(command, new), new
 
 
 def plan_training(command: Command) -> Plan:
-    command, folder = locate(command)
+    command, folder, new = locate(command)
     options, flags = command.options, command.flags
     source = None
     if not folder.settings_file.exists():
         source = _earlier_job(options, folder) if options.in_dir else None
         if not source:
-            return _new_run(options, flags, folder)
-    return _resumed_run(flags, folder, source)
+            return _new_run(options, flags, folder, new)
+    return _resumed_run(options, flags, folder, source)
 
 
 def _earlier_job(options: Options, folder: RunFolder) -> RunFolder:
@@ -79,14 +87,17 @@ def _earlier_job(options: Options, folder: RunFolder) -> RunFolder:
     return source
 
 
-def _new_run(options: Options, flags: dict[str, Any], folder: RunFolder) -> Plan:
+def _new_run(
+    options: Options, flags: dict[str, Any], folder: RunFolder, new: Resolved | None
+) -> Plan:
     own_files = folder.train_dir, folder.play_dir, folder.log_file, folder.records
     if any(path.exists() for path in own_files):
         raise UsageError(
             f"{folder.root} holds a run's files but no settings.json; put that back, or remove "
             "the folder to start afresh"
         )
-    settings, spec = new_settings(flags)
+    new = new or resolve(flags)
+    settings, spec = new.settings, new.spec
     Protocol.of(settings)  # Refuses an --eval_env of another game.
     if settings.init_from:
         warm_start.read_source(settings)  # Refuses a bad one before any folder is made.
@@ -94,7 +105,7 @@ def _new_run(options: Options, flags: dict[str, Any], folder: RunFolder) -> Plan
         raise UsageError("--init_pattern needs --init_from")
     unused = {
         "variant": rules.unused_by_variant(settings),
-        "env": rules.unused_by_env(atari=bool(ids.rom_of(settings.env)), images=spec.is_image),
+        "env": rules.unused_by_env(bool(ids.rom_of(settings.env)), spec.layout.kind),
     }
     warnings = [
         f"this {what} makes no use of {', '.join(idle)}"
@@ -103,12 +114,15 @@ def _new_run(options: Options, flags: dict[str, Any], folder: RunFolder) -> Plan
     ]
     named_by = naming.named_by(folder.root.name, flags)
     record = RunRecord(
-        settings, None if options.run_name or options.run_dir else named_by, spec.made_with
-    )
-    return Plan(folder, record, spec, is_new=True, warnings=warnings)
+        settings, None if options.run_name or options.run_dir else named_by, spec.made_with,
+        new.changed, users_parts.describe(settings),
+    )  # fmt: skip
+    return Plan(folder, record, spec, True, warnings, new.sources)
 
 
-def _resumed_run(flags: dict[str, Any], folder: RunFolder, source: RunFolder | None) -> Plan:
+def _resumed_run(
+    options: Options, flags: dict[str, Any], folder: RunFolder, source: RunFolder | None
+) -> Plan:
     record = open_run(source or folder, flags)
     saved = record.settings
     differences = [
@@ -121,14 +135,20 @@ def _resumed_run(flags: dict[str, Any], folder: RunFolder, source: RunFolder | N
             "drop these flags to continue it, or give a new --run_name or --run_dir"
         )
 
+    if not options.accept_edits and (edited := users_parts.edited(record)):
+        raise UsageError(
+            f"the code of {', '.join(edited)} has changed since {(source or folder).root} was "
+            "trained; add --restart or a new --run_name to begin again with it, or --accept_edits "
+            "to continue with it"
+        )
+
     changes = {name: value for name, value in flags.items() if name not in LEARNING_NAMES}
+    changes = {n: x for n, x in changes.items() if x is not None or not SPECS[n].formula}
     if "steps" in flags and "episodes" not in flags:
         changes["episodes"] = None  # A new budget replaces the old one.
     warnings = []
     for name in _FROZEN_AUTOS:
-        if changes.get(name) is None:
-            changes.pop(name, None)
-        elif changes[name] != getattr(saved, name):
+        if changes.get(name, getattr(saved, name)) != getattr(saved, name):
             warnings.append(_last_bits(f"--{name}", getattr(saved, name), changes[name]))
     for name, version in library_versions().items():
         if name != "python" and record.versions.get(name) != version:
@@ -137,15 +157,13 @@ def _resumed_run(flags: dict[str, Any], folder: RunFolder, source: RunFolder | N
     settings = dataclasses.replace(saved, **changes)
     rules.check(settings)
     Protocol.of(settings)  # Refuses an --eval_env of another game.
-    record = dataclasses.replace(record, settings=settings, versions=library_versions())
-    return Plan(
-        folder,
-        record,
-        env_spec(pick(EnvSettings, settings)),
-        is_new=False,
-        warnings=warnings,
-        copy_from=source,
+    parts = users_parts.describe(settings)
+    record = dataclasses.replace(
+        record, settings=settings, parts=parts, versions=library_versions()
     )
+    sources = dict.fromkeys(vars(saved), "the run") | dict.fromkeys(changes, "flag")
+    spec = env_spec(pick(EnvSettings, settings))
+    return Plan(folder, record, spec, False, warnings, sources, copy_from=source)
 
 
 def _last_bits(what: str, old: object, new: object) -> str:

@@ -1,6 +1,8 @@
-"""Presets: named recipes. layering.py puts the flags over them."""
+"""Presets: named recipes, as plain data. new_settings.py puts the flags over them."""
 
 from typing import Any
+
+AUTO = None  # Filled in by the setting's formula.
 
 _NATURE: dict[str, Any] = dict(
     optimizer="rmsprop", learning_rate=2.5e-4, optimizer_epsilon=0.01 / 32**2,
@@ -16,62 +18,99 @@ _RAINBOW: dict[str, Any] = dict(
     epsilon_final=0.01, eval_epsilon=0.0,
 )  # fmt: skip
 _DER = _RAINBOW | dict(
-    network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
+    picture_network="der", learning_rate=1e-4, optimizer_epsilon=1.5e-4, learning_starts=1600,
     train_freq=1, target_update_freq=2000, n_step=20, replay_size=100_000, steps=100_000,
     eval_freq=25_000, eval_epsilon=0.001,
 )  # fmt: skip
 _ZOO: dict[str, Any] = dict(
     init="orthogonal", split_streams=False, huber_delta=0.0, max_grad_norm=0.5,
     optimizer_epsilon=1e-5, learning_starts=0, life_terminal=True, steps=10_000_000,
+    eval_epsilon=0.0, eval_sample=True,
 )  # fmt: skip
 
+_FAST: dict[str, Any] = dict(
+    picture_network="patches", layer_norm="dense", split_streams=False, init="he",
+    frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
+    frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True, scale_rewards=AUTO,
+    block_steps=16, q_lambda=0.9, q_lambda_final=0.3, discount=0.98,
+    actor_lag=AUTO, target_update_freq=512,
+    num_envs=32, batch_size=128, train_freq=32, replay_size=AUTO, learning_starts=4096,
+    optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
+    lr_schedule="linear", lr_final_share=0.02,
+    epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+    steps=400_000, eval_freq=AUTO,
+)  # fmt: skip
+_TINY: dict[str, Any] = dict(
+    picture_network="compact", layer_norm="dense", split_streams=False, init="he",
+    frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True, scale_rewards=AUTO,
+    n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
+    num_envs=16, batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
+    learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
+    lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
+    epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+    steps=260_000, eval_freq=130_000,
+)  # fmt: skip
 _PLAIN_CLASSIC: dict[str, Any] = dict(
-    network="mlp", split_streams=False, v_min=-100.0, v_max=100.0, atoms=101, noisy_sigma=0.1,
-    bins=101, bin_limit=400.0, frame_stack=1, reward_clip=0.0, scale_rewards=True,
-    max_frames=10_000, n_step=8, huber_delta=0.0, target_update_freq=256, learning_starts=1000,
-    learning_rate=1e-3, max_grad_norm=10.0, lr_schedule="linear", lr_final_share=0.02,
-    epsilon_final=0.02, epsilon_steps=8000, eval_epsilon=0.0, video_freq=500,
+    picture_network="mlp", split_streams=False, atoms=101, noisy_sigma=0.1, bin_limit=400.0,
+    frame_stack=1, reward_clip=0.0, scale_rewards=True, max_frames=AUTO,
+    huber_delta=0.0, target_update_freq=256, num_envs=32, batch_size=128, learning_starts=1000,
+    learning_rate=2e-3, lr_schedule="linear", eval_epsilon=0.0,
+    lr_steps=300_000, per_beta_steps=300_000, steps=300_000, eval_freq=10_000, video_freq=500,
+)  # fmt: skip
+_CLASSIC = _PLAIN_CLASSIC | dict(
+    layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
+    train_freq=32, replay_size=100_000, optimizer="soap", weight_decay=0.1, lr_final_share=0.05,
+    epsilon_final=0.02, epsilon_steps=50_000,
+)  # fmt: skip
+
+# With no replay, all variety must come from the latest play. So SARSA and PQN gather more of it for
+# each update and explore more. They do better with Adam and a plain network.
+_ROLLOUTS = dict(rollout_epochs=4, q_lambda=0.9, epsilon_final=0.1)
+_TINY_ROLLOUTS = _TINY | _ROLLOUTS | dict(
+    rollout_steps=128, epsilon_steps=50_000, lr_steps=AUTO, steps=600_000, eval_freq=AUTO
+)  # fmt: skip
+_CLASSIC_ROLLOUTS = _PLAIN_CLASSIC | _ROLLOUTS | dict(
+    n_step=8, max_grad_norm=10.0, lr_final_share=0.02, epsilon_steps=8000
+)  # fmt: skip
+_PQN = dict(algorithm="pqn", n_step=1, layer_norm="all")
+
+_ACTOR_CRITIC = dict(head="policy", eval_epsilon=0.0, normalize_advantages=True)
+_FAST_ACTOR_CRITIC = _FAST | _ACTOR_CRITIC | dict(
+    gae_lambda=0.9, learning_starts=1024, learning_rate=1e-3, lr_final_share=0.05, eval_sample=True
+)  # fmt: skip
+_CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
+    discount=0.99, split_streams=True, learning_starts=256
 )  # fmt: skip
 
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
-    # Ours: Atari in minutes on a CPU. Its replay's size follows the budget.
-    "fast": dict(
-        network="patches", layer_norm="dense", split_streams=False, init="he",
-        frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
-        frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True,
-        block_steps=16, n_step=16, q_lambda=0.9, q_lambda_final=0.3, discount=0.98,
-        actor_lag=True, target_update_freq=512,
-        num_envs=32, batch_size=128, train_freq=32, learning_starts=4096,
-        optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
-        lr_schedule="linear", lr_final_share=0.02,
-        epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        steps=400_000, eval_freq=400_000,
+    # Ours: Atari in minutes on a CPU.
+    "fast": _FAST,
+    # Another env with pictures may be slow or its task short, so each step is replayed more often.
+    "pixels": _FAST | dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64),
+    # Vectors and grids.
+    "classic": _CLASSIC,
+    # Plain DQN on very small frames. It wins Pong, and stalls on harder games.
+    "tiny": _TINY,
+    "fast_sarsa": _TINY_ROLLOUTS | dict(algorithm="sarsa"),
+    "fast_pqn": _TINY_ROLLOUTS | _PQN,
+    "fast_a2c": _FAST_ACTOR_CRITIC | dict(algorithm="a2c", rollout_steps=8, steps=1_000_000),
+    "fast_ppo": _FAST_ACTOR_CRITIC | dict(
+        algorithm="ppo", rollout_epochs=3, batch_size=256, steps=600_000
     ),
-    # Ours: plain DQN on very small frames. It wins Pong, and stalls on harder games.
-    "tiny": dict(
-        network="compact", layer_norm="dense", split_streams=False, init="he",
-        frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True,
-        n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
-        num_envs=16, batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
-        learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
-        lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
-        epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
-        steps=260_000, eval_freq=130_000,
+    "classic_sarsa": _CLASSIC_ROLLOUTS | dict(algorithm="sarsa"),
+    "classic_pqn": _CLASSIC_ROLLOUTS | _PQN,
+    "classic_a2c": _CLASSIC_ACTOR_CRITIC | dict(
+        algorithm="a2c", num_envs=16, rollout_steps=16, gae_lambda=0.9, normalize_advantages=False
     ),
-    # Ours: vectors and grids. A larger budget stretches its rate's decay and its replay.
-    "classic": _PLAIN_CLASSIC | dict(
-        layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
-        num_envs=32, batch_size=128, train_freq=32, replay_size=100_000,
-        optimizer="soap", learning_rate=2e-3, weight_decay=0.1, max_grad_norm=0.0,
-        lr_steps=300_000, lr_final_share=0.05, per_beta_steps=300_000, epsilon_steps=50_000,
-        steps=300_000, eval_freq=10_000,
+    "classic_ppo": _CLASSIC_ACTOR_CRITIC | dict(
+        algorithm="ppo", rollout_epochs=4, batch_size=256, learning_rate=3e-3
     ),
     # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.
     "nature": _NATURE,
     # google/dopamine's DQN (Adam, MSE). Our loss is half of its, so Adam's epsilon is too.
     "dopamine": dict(
-        layers="32@8x8/4:same 64@4x4/2:same 64@3x3/1:same 512", init="glorot", sticky=0.25,
+        picture_network="dopamine", init="glorot", sticky=0.25,
         noop_max=0, learning_rate=6.25e-5, optimizer_epsilon=1.5e-4 / 2, huber_delta=0.0,
         learning_starts=20_000, target_update_freq=8000, epsilon_final=0.01,
         epsilon_steps=250_000, eval_epsilon=0.001,
@@ -112,27 +151,19 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn", "a2c", "ppo")
 
-# What stands in for our presets under an algorithm that does not suit them.
-PLAIN = {"fast": PRESETS["tiny"], "classic": _PLAIN_CLASSIC}
+# Our recipe for DQN on each kind of observation, and what takes its place for the other algorithms.
+_OTHERS = "sarsa", "pqn", "a2c", "ppo"
+_FOR_ALGORITHM = {
+    "fast": {name: f"fast_{name}" for name in _OTHERS},
+    "pixels": {name: f"fast_{name}" for name in _OTHERS},
+    "classic": {name: f"classic_{name}" for name in _OTHERS},
+    "tiny": {name: f"fast_{name}" for name in ("sarsa", "pqn")},
+}
 
-# What any preset needs changed where there are no pictures.
-WITHOUT_PICTURES = dict(
-    network="mlp", layers=None, frame_stack=1, reward_clip=0.0, center_frames=False,
-    augment_shift=0, frame_differences=False, pooled_filters=0, v_min=-100.0, v_max=100.0,
-)  # fmt: skip
-# Outside Atari a reward's size matters.
-UNCLIPPED = dict(reward_clip=0.0, scale_rewards=True)
-WIDE_BINS = dict(bins=101, bin_limit=200.0)
-# Where the game adds no chance, long returns are less noisy and a risky move can be learned.
-FAST_WHERE_DETERMINISTIC = dict(
-    block_steps=32, n_step=32, q_lambda=0.97, q_lambda_final=0.6, penalty_weight=0.3,
-    shortfall_weight=0.6, target_tau=0.2, actor_lag=False,
-    batch_size=64, train_freq=16, bin_knee=2.0, steps=360_000,
-)  # fmt: skip
-# In a long run, precision matters more than a quick start, and prizes more than their number.
-LONG_RUN_STEPS = 1_000_000
-FAST_WHEN_LONG = dict(learning_rate=8e-4, q_lambda_final=0.6)
-TRUE_REWARDS = UNCLIPPED | dict(reward_unit="mean", bins=71, bin_limit=300.0)
-PRIZE_WEIGHT = 0.25  # In full, prizes halve Breakout's score.
-# Such an env may be slow or its task short, so each of its steps is learned from twice as often.
-FAST_OUTSIDE_ATARI = dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64)
+
+def for_observation(kind: str, is_atari_screen: bool) -> str:
+    return "fast" if is_atari_screen else "pixels" if kind == "picture" else "classic"
+
+
+def for_algorithm(preset: str, algorithm: str) -> str:
+    return _FOR_ALGORITHM.get(preset, {}).get(algorithm, preset)

@@ -23,7 +23,7 @@ def set_aside(command: Command) -> Command:
         raise UsageError("--restart begins afresh and --in_dir continues; give one")
     if options.run_dir:  # Once the run has moved, `.` or a link would lead elsewhere.
         command = command.with_options(run_dir=str(user_path(options.run_dir).resolve()))
-    command, folder = locate(command)
+    command, folder, _ = locate(command)
     if not folder.settings_file.exists() and not folder.train_dir.exists():
         return command
     if not folder.records.exists() and not folder.train_dir.parent.exists():
@@ -47,10 +47,10 @@ def _own_flags(folder: RunFolder, given: dict[str, Any]) -> dict[str, Any]:
     """The fewest flags that make this run. None for a command that names an env of its own."""
     if "env" in given:
         return {}
-    saved = open_run(folder, given).settings
-    recipe = explain(saved)
+    record = open_run(folder, given)
+    saved, recipe = record.settings, explain(record)
     names = "env", "preset", "algorithm", "seed", "steps"
-    flags = {name: getattr(saved, name) for name in names} | recipe.departures
+    flags = {name: getattr(saved, name) for name in (*names, *recipe.departures)}
     others = {
         name: getattr(saved, name)
         for name, value in vars(new_settings(flags)[0]).items()

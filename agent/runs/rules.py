@@ -3,100 +3,125 @@
 from collections.abc import Mapping
 from typing import Any
 
-from agent.algorithms import ALGORITHMS, needs_of
+from agent.algorithms import ALGORITHMS, algorithm_of
+from agent.algorithms.base import refuse
 from agent.envs.preprocessing import parse_crop
 from agent.networks.heads import HEADS
-from agent.networks.network import layers_of
+from agent.networks.layer_list import parse_layers
 from agent.networks.optimizers import OPTIMIZERS
 from agent.networks.torsos import TORSOS
 from agent.runs.presets import PRESETS
+from agent.user_code.parts import Table
 from settings import Settings, UsageError, check_choice, field_names
 from utils.cli.flag_help import Catalogue
 
 # The settings that name a part, and the table that each is looked up in.
-TABLES: dict[str, Mapping[str, Any]] = {
-    "preset": PRESETS,
-    "algorithm": ALGORITHMS,
-    "head": HEADS,
-    "network": TORSOS,
-    "optimizer": OPTIMIZERS,
-}
+TABLES: dict[str, Table[Any]] = {x.flag: x for x in (ALGORITHMS, HEADS, TORSOS, OPTIMIZERS)}
 
 
 def catalogue() -> Catalogue:
+    choices = {name: (*table.ours, "module:Class") for name, table in TABLES.items()}
     return Catalogue(
-        choices={name: tuple(table) for name, table in TABLES.items()},
+        choices=choices | {"preset": tuple(PRESETS), "picture_network": tuple(TORSOS.ours)},
         presets=PRESETS,
-        layers={name: torso.layers for name, torso in TORSOS.items()},
+        layers={name: torso.default_layers for name, torso in TORSOS.ours.items()},
     )
 
 
 def check_names(values: Mapping[str, Any]) -> None:
+    """Imports nothing."""
+    for name, choices in (("preset", PRESETS), ("picture_network", TORSOS.ours)):
+        if values.get(name) is not None:
+            check_choice(name, values[name], choices)
     for name, table in TABLES.items():
-        if name in values:
-            check_choice(name, values[name], table)
+        if values.get(name) is not None:
+            table.check(values[name])
 
 
 def check(s: Settings) -> None:
     """Raises a UsageError unless these settings can make a run."""
     check_names(vars(s))
-    for name in ("layers", "lr_steps", "per_beta_steps", "epsilon_steps"):
-        if getattr(s, name) is None:
-            raise UsageError(f"{name} is auto, where a run has a settled value")
-    layers_of(s)
+    parse_layers(s.layers)
     parse_crop(s.crop)
-    refusals = [
-        *needs_of(s).refusals,
-        (
-            s.output_relu and "output_relu" not in field_names(HEADS[s.head]),
-            "--output_relu is for --head=scalar",
+    algorithm_of(s).check(s)
+    refuse({
+        "--output_relu is for --head=scalar": (
+            s.output_relu and "output_relu" not in field_names(HEADS[s.head])
         ),
-        (
-            s.frame_differences and TORSOS[s.network].has_stem,
-            f"--frame_differences needs a plain first layer, which {s.network} has not",
+        "--v_min must be below --v_max": s.v_min >= s.v_max,
+        "--target_score and --patience need evaluations; set --eval_freq": (
+            not s.eval_freq and (s.target_score is not None or s.patience > 0)
         ),
-        (s.v_min >= s.v_max, "--v_min must be below --v_max"),
-        (
-            not s.eval_freq and (s.target_score is not None or s.patience > 0),
-            "--target_score and --patience need evaluations; set --eval_freq",
+    })  # fmt: skip
+
+
+def check_new(s: Settings, kind: str, sources: Mapping[str, str]) -> None:
+    """Also what would not stop a run, but would make one of its flags idle."""
+    try:
+        check(s)
+    except UsageError as error:
+        made_for = PRESETS[s.preset].get("algorithm", Settings.algorithm)
+        if sources["preset"] != "flag" or made_for == ALGORITHMS.nearest_of_ours(s.algorithm):
+            raise
+        raise UsageError(f"{error}; --preset={s.preset} is made for {made_for}") from None
+    on_blocks = s.block_steps and "block_steps" in algorithm_of(s).uses(s)
+    refuse({
+        f"--augment_shift needs images, and {s.env} gives vectors": (
+            kind == "vector" and s.augment_shift
         ),
-    ]
-    for refused, reason in refusals:
-        if refused:
-            raise UsageError(reason)
+        f"--n_step={s.n_step} is longer than a block; add --block_steps={s.n_step}": (
+            on_blocks and s.n_step > s.block_steps
+        ),
+    })  # fmt: skip
+
+
+def check_for_env(flags: Mapping[str, Any], atari: bool) -> None:
+    if atari and (flags.get("env_kwargs") or flags.get("wrappers")):
+        raise UsageError(
+            "--env_kwargs and --wrappers are not for Atari games, which qarcade runs itself; see "
+            "--game_mode and --difficulty, or register an env of your own on ale_py"
+        )
+    variation = any(flags.get(name) is not None for name in ("game_mode", "difficulty"))
+    if not atari and (variation or flags.get("sticky") or flags.get("frame_skip") not in (None, 1)):
+        raise UsageError(
+            "--sticky, --frame_skip, --game_mode and --difficulty are for Atari games, not "
+            f"{flags['env']}"
+        )
 
 
 def unused_by_variant(s: Settings) -> list[str]:
     """Giving one of these is allowed, so that variants can share flags."""
-    of_any_algorithm = [name for kind in ALGORITHMS.values() for name in kind.needs(s).settings]
-    of_any_algorithm += ["advantage_learning", "advantage_learning_final"]
-    own = needs_of(s).settings
-    uses = [(name in own, name) for name in dict.fromkeys(of_any_algorithm)]
-    for table, chosen in ((HEADS, s.head), (OPTIMIZERS, s.optimizer)):
-        of_any = dict.fromkeys(name for kind in table.values() for name in field_names(kind))
-        uses += [(name in field_names(table[chosen]), name) for name in of_any]
-    finals = {s.q_lambda_final, s.advantage_learning_final, s.ppo_clip_final}
-    uses += [
+    kinds = {name: table[getattr(s, name)] for name, table in TABLES.items()}
+    own = algorithm_of(s).uses(s)
+    of_any = {name for kind in ALGORITHMS.ours.values() for name in kind.uses(s)}
+    of_any |= {"q_lambda", "q_lambda_final", "advantage_learning", "advantage_learning_final"}
+    for table in (TABLES["head"], TABLES["optimizer"]):
+        own |= set(field_names(kinds[table.flag]))
+        of_any |= {name for kind in table.ours.values() for name in field_names(kind)}
+    finals = {getattr(s, name) for name in own if name.endswith("_final") and "epsilon" not in name}
+    uses = [
         (s.per, "per_alpha per_beta per_beta_steps"),
         (s.noisy, "noisy_sigma"),
+        (s.epsilon_start > 0, "epsilon_final epsilon_steps"),
         (s.scale_rewards, "reward_unit"),
-        (s.reward_clip != 1 or s.scale_rewards, "prize_weight"),
-        (s.penalty_weight < 1, "penalty_steps"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
-        (s.dueling or HEADS[s.head].is_policy, "split_streams"),
+        (s.dueling or kinds["head"].is_policy, "split_streams"),
+        (not kinds["network"].has_stem(), "frame_differences"),
+        (s.network == s.picture_network, "picture_network"),
         (s.recurrent, "recurrent_units"),
-        (s.lr_schedule != "constant" or finals != {None}, "lr_steps"),
+        (s.lr_schedule != "constant" or bool(finals - {None}), "lr_steps"),
         (s.lr_schedule != "constant", "lr_final_share"),
         (s.lr_schedule == "exponential", "lr_stairs"),
     ]
-    return _unused(uses)
+    return [*sorted(of_any - own), *(name for name in _unused(uses) if name not in of_any - own)]
 
 
-def unused_by_env(atari: bool, images: bool) -> list[str]:
+def unused_by_env(atari: bool, kind: str) -> list[str]:
     uses = [
-        (images, "frame_size crop grey resize pixel_divisor frame_differences pooled_filters"),
+        (kind == "picture", "frame_size crop grey resize pixel_divisor"),
+        (kind != "vector", "channels frame_differences pooled_filters"),
         (atari, "noop_max full_action_space life_terminal auto_fire"),
-        (atari and images, "max_pool pool_steps"),
+        (atari and kind == "picture", "max_pool pool_steps"),
         (not atari, "observation action_masks"),
     ]
     return _unused(uses)

@@ -167,7 +167,8 @@ def _knock(address: str) -> None:
 
 def _zipped_code() -> bytes:
     """Nodes run the driver's own code, so they need no checkout and cannot differ from it."""
-    sources = [_ROOT / "settings.py", *_ROOT.glob("agent/**/*.py"), *_ROOT.glob("utils/**/*.py")]
+    sources = [_ROOT / f"{name}.py" for name in ("main", "qarcade", "settings")]
+    sources += [*_ROOT.glob("agent/**/*.py"), *_ROOT.glob("utils/**/*.py")]
     sources += _ROOT.glob("utils/**/*.json")
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:

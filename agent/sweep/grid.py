@@ -3,6 +3,7 @@
 import csv
 import dataclasses
 import itertools
+import json
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -12,11 +13,11 @@ from agent.evaluation.episode_count import FINAL
 from agent.evaluation.protocol import Protocol
 from agent.runs import naming
 from agent.runs.command import Command
-from agent.runs.new_settings import new_settings, traits_of
+from agent.runs.new_settings import resolve
 from agent.runs.plan import NoEarlierRun, Plan, plan_training
 from agent.training import footprint
 from agent.training.build import worker_count
-from settings import LEARNING_NAMES, SPECS, Options, UsageError, show
+from settings import LEARNING_NAMES, PARTS, SPECS, Options, UsageError, show
 from utils.cli.values import nearest_names, parse_value, respell_name
 from utils.report.published import is_of_short_games
 from utils.report.reference_scores import SUITES
@@ -25,6 +26,7 @@ from utils.tracking.callback import check_installed
 from utils.utility import Utility
 
 MAX_TRIALS = 10_000
+_OPTIONS_OF_TRAINING = "run_name", "reset_replay", "accept_edits"
 _HELPER_PROCESS_BYTES = 150 * 10**6  # Ray's worker, or an env worker.
 
 
@@ -73,10 +75,11 @@ class Trial:
             for name in ("data_dir", "log_dir", "in_dir")
             if (path := getattr(options, name))
         }
-        train = flags | folders | dict(run_name=options.run_name, reset_replay=options.reset_replay)
+        train = flags | folders | {name: getattr(options, name) for name in _OPTIONS_OF_TRAINING}
         evaluate = {name: value for name, value in flags.items() if name.startswith("eval_")}
         named = {
-            n: getattr(self.plan.record.settings, n) for n in ("env", "env_kwargs", "wrappers")
+            n: getattr(self.plan.record.settings, n)
+            for n in ("env", "env_kwargs", "wrappers", *PARTS)
         }
         evaluate |= named | {"episodes": self.final_games}
         return {"train": train, "evaluate": evaluate}
@@ -123,7 +126,10 @@ def parse_axes(text: str) -> dict[str, list[Any]]:
 def split_line(flag: str, line: str) -> tuple[str, str]:
     """The setting's name, and the text after it."""
     name, _, listed = line.partition("=")
-    name = respell_name(name.strip().lstrip("-"))
+    name, dot, own = name.strip().lstrip("-").partition(".")
+    if (name := respell_name(name)) in PARTS and own.isidentifier():
+        return f"{name}.{own}", listed
+    name += dot + own
     if name not in SPECS:
         raise UsageError(f"--{flag}: there is no setting {name[:60]!r}; {nearest_names(name)}")
     if SPECS[name].group is Options:
@@ -141,7 +147,17 @@ def parse_values(flag: str, name: str, listed: str) -> list[Any]:
     words = [word.strip() for word in words]
     if name == "env":
         words = [game for word in words for game in SUITES.get(word.lower(), [word])]
-    return [parse_value(name, word) for word in words]
+    return [parse_one(name, word) for word in words]
+
+
+def parse_one(name: str, word: str) -> Any:
+    """A part's own setting, such as `head.tau`, is a JSON value or else plain text."""
+    if name in SPECS:
+        return parse_value(name, word)
+    try:
+        return json.loads(word)
+    except ValueError:
+        return word
 
 
 def make_trial(command: Command, swept: dict[str, Any]) -> Trial:
@@ -191,10 +207,9 @@ def _run_name(command: Command, swept: dict[str, Any]) -> str:
     if options.run_name:
         unnamed = [name for name in swept if not naming.in_variant_path(name, swept[name])]
     else:
-        unnamed = [name for name in swept if name not in LEARNING_NAMES]
+        unnamed = [name for name in swept if name.partition(".")[0] not in LEARNING_NAMES]
     if not unnamed:
         return options.run_name
     if not (start := options.run_name):
-        settings, _ = new_settings(command.flags)
-        start = naming.default_run_name(settings, command.flags, traits_of(command.flags))
+        start = naming.default_run_name(resolve(command.flags))
     return start + naming.list_in_name({name: swept[name] for name in sorted(unnamed)})

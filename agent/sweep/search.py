@@ -38,7 +38,7 @@ class Search:
         if command.options.in_dir:
             raise UsageError("--search cannot take over from --in_dir; keep its --data_dir")
         settings, _ = new_settings(command.flags)
-        self._seed, self._given = settings.seed, command.flags
+        self._seed, self._given = settings.seed, command
         # What would change a trial's score makes it another search. More --trials do not.
         scored = {n: x for n, x in command.flags.items() if SPECS[n].group in (Budget, Evaluation)}
         key = [learning_flags(command.flags), scored, repr(self._space), command.options.run_name]
@@ -137,7 +137,7 @@ class Search:
             lines.append(verdict(*fresh))
         if any(t.cut_short for t in self.trials):
             lines.append("Some of these games were cut short, so the scores are not the game's.")
-        flags = {name: x for name, x in (self._given | winner).items() if name != "seed"}
+        flags = {n: x for n, x in self._given.with_flags(**winner).flags.items() if n != "seed"}
         text = [*(f"# {line}" for line in lines), *map(flagfile_line, flags.items())]
         path = self.folder / "best.flags"
         files.write_atomically(path, "\n".join([*text, ""]).encode(errors="replace"))

@@ -7,9 +7,8 @@ from typing import Any
 import optuna
 
 from agent.runs import rules
-from agent.sweep.grid import parse_values, split_line
+from agent.sweep.grid import parse_one, parse_values, split_line
 from settings import LEARNING_NAMES, SPECS, UsageError
-from utils.cli.values import parse_value
 
 Space = dict[str, optuna.distributions.BaseDistribution]
 _RANGE = re.compile(r"(?P<low>.+?)\s*\.\.\s*(?P<high>[^:]+)(?::\s*(?P<scale>.*))?")
@@ -20,9 +19,9 @@ def parse_space(text: str) -> Space:
     space: Space = {}
     for line in text.split("\n"):
         name, listed = split_line("search", line)
-        if name not in LEARNING_NAMES or name in ("env", "seed"):
+        if name.partition(".")[0] not in LEARNING_NAMES or name in ("env", "seed"):
             raise UsageError(f"--search: {name} is not a setting of how an agent learns")
-        match = _RANGE.fullmatch(listed.strip()) if SPECS[name].kind in (int, float) else None
+        match = _RANGE.fullmatch(listed.strip()) if _is_a_number(name) else None
         if not match:
             choices = tuple(dict.fromkeys(parse_values("search", name, listed)))
             for choice in choices:
@@ -31,15 +30,20 @@ def parse_space(text: str) -> Space:
             continue
         if "..." in listed:  # 0...5 could end at 5 or at .5.
             raise UsageError(f"--search={name}: write a range with two points, as in 0..0.5")
-        low, high = (parse_value(name, match[end]) for end in ("low", "high"))
+        low, high = (parse_one(name, match[end]) for end in ("low", "high"))
         if (scale := (match["scale"] or "").strip().lower()) not in ("", "log"):
             raise UsageError(f"--search={name}: a range may end in :log, not :{scale[:20]}")
-        if None in (low, high) or low >= high or (scale and low <= 0):
+        if not {type(low), type(high)} <= {int, float} or low >= high or (scale and low <= 0):
             raise UsageError(f"--search={name}: a range must rise, and with :log stay above 0")
         kinds = optuna.distributions
-        kind = kinds.IntDistribution if SPECS[name].kind is int else kinds.FloatDistribution
+        kind = kinds.IntDistribution if type(low) is type(high) is int else kinds.FloatDistribution
         space[name] = kind(low, high, log=bool(scale))
     return space
+
+
+def _is_a_number(name: str) -> bool:
+    """A part's own setting may be one."""
+    return name not in SPECS or SPECS[name].kind in (int, float)
 
 
 def as_flags(drawn: dict[str, Any], space: Space) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from agent.evaluation.scoring import score
 from agent.runs import launch
 from agent.runs.command import Command
 from agent.runs.finding import find_agent
+from agent.user_code import faults
 from settings import RunError, UsageError
 from utils.cli import console
 from utils.run_folder.lock import RunIsLocked
@@ -34,6 +35,9 @@ def main() -> int:
         score(find_agent(Command.parse(job["evaluate"] | {"run_dir": str(result.folder.root)})))
     except (UsageError, RunError, OSError) as error:
         console.fail(str(error))
+        return 1
+    except Exception as error:  # The sweep shows the last line, so that one says where it was.
+        console.fail(faults.explain(error))
         return 1
     return 0
 

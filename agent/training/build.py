@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import functools
-from concurrent.futures import ThreadPoolExecutor
 
 from agent import seeds
-from agent.algorithms import algorithm_of, batch_size_of, needs_of
-from agent.algorithms.base import Parts
+from agent.algorithms import algorithm_of
+from agent.algorithms.base import Context
 from agent.algorithms.successor import SuccessorBonus
-from agent.algorithms.updater import Updater
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.group import EnvGroup
 from agent.envs.vector import Group, VectorEnv
 from agent.envs.workers import WorkerGroup
 from agent.memory.store import FrameStore
-from agent.networks.model import Model
 from agent.networks.session import make_session
-from agent.training.exploration import EpsilonGreedy
+from agent.seeds import Stream
 from agent.training.footprint import network_size
 from agent.training.learner import Learner
 from agent.training.loop import Loop
-from agent.training.schedules import Schedules
+from agent.training.sharing import OneThread, TwoThreads
 from agent.training.statistics import PlayStatistics
 from settings import Settings, pick
 from utils.system.stopwatch import Stopwatch
@@ -35,13 +32,13 @@ def worker_count(s: Settings) -> int:
         return s.env_workers
     if not ids.rom_of(s.env) or (threads := s.threads or 1) == 1:
         return 0
-    return threads if needs_of(s).learns_in_bursts else threads // 2
+    # Between the bursts of learning from a rollout, every core is free to run the games.
+    return threads // 2 if algorithm_of(s).replays else threads
 
 
 def acts_beside_learning(s: Settings) -> bool:
     """Outside Atari, an env may step too quickly to be worth a snapshot and half of the threads."""
-    needs = needs_of(s)
-    return needs.acts_beside_learning or (needs.can_act_from_snapshot and bool(ids.rom_of(s.env)))
+    return algorithm_of(s).acts_from_a_copy(s) and (s.actor_lag or bool(ids.rom_of(s.env)))
 
 
 def open_group(s: Settings) -> Group:
@@ -51,7 +48,7 @@ def open_group(s: Settings) -> Group:
 
 
 def make_envs(s: Settings, group: Group) -> VectorEnv:
-    game_seeds = functools.partial(seeds.stream, s.seed, seeds.Stream.GAMES)
+    game_seeds = functools.partial(seeds.stream, s.seed, Stream.GAMES)
     return VectorEnv(pick(EnvSettings, s), game_seeds, group)
 
 
@@ -59,40 +56,27 @@ def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
     threads = s.threads or 1
     if acts_beside_learning(s):  # The actor and its emulators take the other half.
         threads -= threads // 2
-    return make_session(threads, batch_size_of(s) * network_size(s, spec).multiply_adds)
+    batch_size = algorithm_of(s).batch_size(s)
+    return make_session(threads, batch_size * network_size(s, spec).multiply_adds)
 
 
-def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> tuple[Loop, Model]:
-    """Adds the model and the algorithm's ops to the default graph."""
-    spec, stopwatch = envs.spec, Stopwatch()
-    model = Model(s, spec.layout, spec.num_actions)
-    rng = seeds.generator(s.seed, seeds.Stream.LEARNING)
-    updater = Updater(session, model, rng, stopwatch, s.ema_decay, s.trace_freq)
+def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> Loop:
+    """Adds the algorithm's networks and ops to the default graph."""
+    kind, layout, stopwatch = algorithm_of(s), envs.spec.layout, Stopwatch()
     store = FrameStore(
-        needs_of(s).store_capacity,
-        s.num_envs,
-        s.frame_stack,
-        spec.layout.shape,
-        spec.layout.dtype,
-        s.compress_replay,
-        s.prize_weight,
-    )
-    explorer = EpsilonGreedy(
-        s.num_envs,
-        spec.num_actions,
-        seeds.generator(s.seed, seeds.Stream.EXPLORATION),
-        longest_hold=s.explore_hold,
-        hold_until=s.learning_starts,
-    )
-    schedules, beside = pick(Schedules, s), acts_beside_learning(s)
+        kind.store_capacity(s), s.num_envs, s.frame_stack, layout.shape, layout.dtype,
+        s.compress_replay, s.reward_power,
+    )  # fmt: skip
+    beside = acts_beside_learning(s)
     overlaps = worker_count(s) or (beside and (s.threads or 1) > 1)
-    thread = ThreadPoolExecutor(1) if overlaps else None
-    parts = Parts(session, model, updater, store, explorer, rng, bool(thread), beside)
-    algorithm = algorithm_of(s)(s, parts)
-    statistics = PlayStatistics(spec.layout, s.frame_stack, model.inputs.variables, s.reward_unit)
-    bonus = None
+    threads = TwoThreads(session) if overlaps else OneThread()
+    rngs = seeds.generator(s.seed, Stream.LEARNING), seeds.generator(s.seed, Stream.EXPLORATION)
+    algorithm = kind(
+        s, Context(session, layout, envs.spec.num_actions, store, *rngs, stopwatch, threads)
+    )
+    inputs, bonus = algorithm.model.inputs, None
     if s.successor_bonus:
-        bonus = SuccessorBonus(s.successor_bonus, s.seed, model.inputs, updater)
-    learner = Learner(algorithm, parts, statistics, s.learning_starts, bonus)
-    loop = Loop(envs, algorithm, explorer, learner, updater, schedules, stopwatch, thread, beside)
-    return loop, model
+        bonus = SuccessorBonus(s.successor_bonus, s.seed, inputs, algorithm.updater)
+    statistics = PlayStatistics(layout, s.frame_stack, inputs.variables, s.reward_unit)
+    learner = Learner(algorithm, statistics, s.learning_starts, bonus)
+    return Loop(envs, algorithm, learner, stopwatch, threads, beside)

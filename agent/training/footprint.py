@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from agent.algorithms import batch_size_of, needs_of
+from agent.algorithms import algorithm_of
 from agent.envs.base import EnvSpec
 from agent.memory.store import BYTES_PER_ROW
 from agent.networks.network import Blueprint
@@ -25,7 +25,7 @@ def store_bytes(settings: Settings, spec: EnvSpec) -> int:
     if settings.compress_replay:
         frame = (frame // _COMPRESSION_RATIO if spec.is_image else frame) + 64
     beside = BYTES_PER_ROW + 9 * settings.per + 4 * settings.hidden_size
-    return needs_of(settings).store_capacity * (frame + beside)
+    return algorithm_of(settings).store_capacity(settings) * (frame + beside)
 
 
 def other_bytes(s: Settings, spec: EnvSpec) -> int:
@@ -41,7 +41,7 @@ def other_bytes(s: Settings, spec: EnvSpec) -> int:
     # A training example keeps its activations, and their gradients, in two or three passes at once.
     floats = size.activations + copies * activations * blueprint.head.stream_passes
     floats += 2 * outputs + 2 * atoms**2 * blueprint.head.distributional
-    examples = max(batch_size_of(s), s.num_envs)
+    examples = max(algorithm_of(s).batch_size(s), s.num_envs)
     # Each env has its stack twice over while a frame is pushed, and again in a save.
     frame = spec.layout.frame_bytes
     envs = s.num_envs * (frame * (5 * s.frame_stack + 4) + _EMULATOR_BYTES * spec.is_image)
@@ -56,7 +56,7 @@ def memory_bytes(settings: Settings, spec: EnvSpec) -> int:
 def disk_bytes(settings: Settings, spec: EnvSpec) -> int:
     """The replay as saved, and the weights of every checkpoint kept. Videos are not counted."""
     stored = store_bytes(dataclasses.replace(settings, compress_replay=True), spec)
-    filled = min(1.0, settings.steps / needs_of(settings).store_capacity)
+    filled = min(1.0, settings.steps / algorithm_of(settings).store_capacity(settings))
     return int(stored * filled) + 4 * _WEIGHT_COPIES_ON_DISK * network_size(settings, spec).weights
 
 
@@ -73,7 +73,8 @@ def check_memory(settings: Settings, spec: EnvSpec) -> None:
         way_out = "lower --batch_size or use a smaller network"
     else:
         compressible = spec.is_image and not settings.compress_replay
-        way_out = f"lower {needs_of(settings).to_save_memory}"
+        replays = algorithm_of(settings).replays
+        way_out = "lower --replay_size" if replays else "lower --num_envs or --rollout_steps"
         way_out += " or add --compress_replay" * compressible
     raise UsageError(
         f"this run needs {needed / 1e9:,.1f} GB of memory ({store / 1e9:,.1f} GB of it "

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from agent.algorithms.base import Algorithm, Parts
+from agent.algorithms.base import Algorithm
 from agent.algorithms.now import Now
 from agent.algorithms.successor import SuccessorBonus
 from agent.algorithms.updater import diverged
@@ -27,18 +27,17 @@ class Learner:
     def __init__(
         self,
         algorithm: Algorithm,
-        parts: Parts,
         statistics: PlayStatistics,
         learning_starts: int,
         bonus: SuccessorBonus | None = None,
     ) -> None:
         """Call once the algorithm has added all its variables to the graph."""
         self._algorithm, self._learning_starts = algorithm, learning_starts
-        self._session, self._model, self._store = parts.session, parts.model, parts.store
-        self._updater, self._rng = parts.updater, parts.rng
+        self._context = context = algorithm.context
+        self._session, self._model, self._store = context.session, algorithm.model, context.store
         self._statistics, self._bonus = statistics, bonus
         self._steps_remembered = 0  # Lags the run's step after --reset_replay.
-        self._needs_mean_frame = "mean_state" in parts.model.inputs.variables
+        self._needs_mean_frame = "mean_state" in self._model.inputs.variables
         with tf.name_scope("health"):
             finite = [tf.reduce_all(tf.math.is_finite(v)) for v in v1.global_variables()]
             self._all_finite = tf.reduce_all(finite)
@@ -52,7 +51,7 @@ class Learner:
             self._store.begin(chosen, envs.newest_frames[chosen])
 
     def remember(
-        self, states: np.ndarray, actions: np.ndarray, outcome: Outcome, envs: VectorEnv
+        self, states: np.ndarray, actions: np.ndarray, outcome: Outcome, envs: VectorEnv, now: Now
     ) -> None:
         rewards = outcome.rewards
         # Setting the mean frame moves every state, so the bonus waits for it.
@@ -67,7 +66,7 @@ class Learner:
         )
         self._store.reward_unit = self._statistics.reward_unit
         self._steps_remembered += len(actions)
-        self._algorithm.remember(rows, self._warming_up)
+        self._algorithm.remember(rows, now, self._warming_up)
 
     def prepare(self, now: Now) -> bool:
         """Returns whether this round learns."""
@@ -75,12 +74,7 @@ class Learner:
             return False
         if self._needs_mean_frame:
             self._set_mean_frame()
-        self._algorithm.plan(now)
         return True
-
-    def end_round(self, now: Now) -> None:
-        if not self._warming_up:
-            self._algorithm.end_round(now)
 
     def take_weights(self, values: dict[str, np.ndarray]) -> None:
         """Gives the online network and its copies these play weights, from another run."""
@@ -100,27 +94,28 @@ class Learner:
 
     def get_state(self) -> dict[str, Any]:
         return {
-            "rng": self._rng.bit_generator.state,
-            "updater": self._updater.get_state(),
+            "rng": self._context.rng.bit_generator.state,
+            "acting_rng": self._context.acting_rng.bit_generator.state,
             "needs_mean_frame": self._needs_mean_frame,
             "steps_remembered": self._steps_remembered,
             "statistics": self._statistics.get_state(),
             "store": self._store.get_state(),
-            "memory": self._algorithm.get_state(),
+            "algorithm": self._algorithm.get_state(),
         }
 
     def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk] | None) -> None:
-        """Without `chunks` the memory stays as it is."""
-        self._rng.bit_generator.state = state["rng"]
-        self._updater.set_state(state["updater"])
+        """Without `chunks` the algorithm's memory stays empty."""
+        self._context.rng.bit_generator.state = state["rng"]
+        self._context.acting_rng.bit_generator.state = state["acting_rng"]
         self._needs_mean_frame = state["needs_mean_frame"]
-        if "statistics" in state:  # The first release had none.
-            self._statistics.set_state(state["statistics"])
-            self._store.reward_unit = self._statistics.reward_unit
-        if chunks is not None:
-            self._steps_remembered = state["steps_remembered"]
-            self._store.set_state(state["store"], chunks)
-            self._algorithm.set_state(state["memory"])
+        self._statistics.set_state(state["statistics"])
+        self._store.reward_unit = self._statistics.reward_unit
+        if chunks is None:
+            self._algorithm.updater.set_state(state["algorithm"]["updater"])
+            return
+        self._steps_remembered = state["steps_remembered"]
+        self._store.set_state(state["store"], chunks)
+        self._algorithm.set_state(state["algorithm"])
 
     @property
     def _warming_up(self) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,13 +10,12 @@ import numpy as np
 
 from agent.algorithms.base import Algorithm
 from agent.algorithms.now import Now
-from agent.algorithms.updater import Totals, Updater
+from agent.algorithms.updater import Totals
 from agent.envs.group import Screen
-from agent.envs.vector import FinishedGame, VectorEnv
+from agent.envs.vector import FinishedGame, Outcome, VectorEnv
 from agent.memory.store import Chunk
-from agent.training.exploration import EpsilonGreedy
 from agent.training.learner import Learner
-from agent.training.schedules import Schedules, crossings
+from agent.training.sharing import OneThread
 from utils.system.stopwatch import Stopwatch
 from utils.system.tensorflow_loader import tf, v1
 
@@ -43,10 +41,10 @@ class Round:
     traces: list[tuple[int, v1.RunMetadata]]
 
     def passed_steps(self, period: int) -> bool:
-        return bool(crossings(period, self.before.step, self.after.step))
+        return bool(Now(self.before.step, self.after.step).times(period))
 
     def passed_games(self, period: int) -> bool:
-        return bool(crossings(period, self.before.games, self.after.games))
+        return bool(Now(self.before.games, self.after.games).times(period))
 
 
 @dataclass
@@ -55,50 +53,42 @@ class Loop:
 
     envs: VectorEnv
     algorithm: Algorithm
-    explorer: EpsilonGreedy
     learner: Learner
-    updater: Updater
-    schedules: Schedules
     stopwatch: Stopwatch
-    learning_thread: ThreadPoolExecutor | None  # With one, learning overlaps the emulator.
-    acts_beside_learning: bool  # And so does acting.
+    threads: OneThread
+    acts_beside_learning: bool
     step: int = 0
     games: int = 0
 
     @property
     def position(self) -> Position:
-        return Position(self.step, self.games, self.updater.totals)
+        return Position(self.step, self.games, self.algorithm.updater.totals)
 
     def run_round(self, draw: bool = False) -> Round:
         """One step of every env. With `draw`, the record holds the first env's screen."""
         envs, states, before = self.envs, self.envs.states, self.position
-        now = self.schedules.now(self.step, self.step + len(envs.states))
+        now, updater = Now(self.step, self.step + len(states)), self.algorithm.updater
         if not self.learner.has_frames:
             self._begin_all_games()
-        self.algorithm.begin_round()
-        actions = None if self.acts_beside_learning else self._act(now)
+        self.threads.begin_round()
+        chosen = None if self.acts_beside_learning else self._act(now)
         with self.stopwatch("sampling"):
             learns = self.learner.prepare(now)
 
-        # Learning reads only earlier rounds, so it gives the same result beside the emulator.
-        thread = self.learning_thread if learns else None
-        learning = thread.submit(self._learn, now) if thread else None
-        actions = self._act(now) if actions is None else actions
-        with self.stopwatch("emulator"):
-            outcome = envs.step(actions, draw)
-        if learns:
-            with self.stopwatch("sampling"):
-                self.algorithm.look_ahead(now)
-        if learning:
-            learning.result()
-        elif learns:
-            self._learn(now)
+        def play() -> tuple[np.ndarray, Outcome]:
+            actions = self._act(now) if chosen is None else chosen
+            with self.stopwatch("emulator"):
+                return actions, envs.step(actions, draw)
 
+        def learn() -> None:
+            with self.stopwatch("sampling"):  # The session calls within it count as learning.
+                self.algorithm.learn(now)
+
+        actions, outcome = self.threads.both(play, learn) if learns else play()
         with self.stopwatch("sampling"):
-            self.learner.end_round(now)
-            self.learner.remember(states, actions, outcome, envs)
+            self.learner.remember(states, actions, outcome, envs, now)
         self.step, self.games = now.next_step, self.games + len(outcome.finished)
-        updates = self.updater.last_feed, self.updater.take_traces()
+        updates = updater.last_feed, updater.take_traces()
         return Round(before, self.position, outcome.finished, outcome.screen, *updates)
 
     def get_state(self) -> dict[str, Any]:
@@ -107,31 +97,21 @@ class Loop:
             "step": self.step,
             "games": self.games,
             "envs": self.envs.get_state(),
-            "explorer": self.explorer.get_state(),
             "learner": self.learner.get_state(),
         }
 
     def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk] | None) -> str | None:
         """No `chunks` leaves the memory empty. Returns the reason if new games had to start."""
         self.step, self.games = state["step"], state["games"]
-        self.explorer.set_state(state["explorer"])
         self.learner.set_state(state["learner"], chunks)
         reason = self.envs.set_state(state["envs"])
         if reason and self.learner.has_frames:
             self._begin_all_games()
         return reason
 
-    def close(self) -> None:
-        if self.learning_thread:
-            self.learning_thread.shutdown()
-
     def _act(self, now: Now) -> np.ndarray:
         with self.stopwatch("acting"):
             return self.algorithm.act(self.envs.states, now)
-
-    def _learn(self, now: Now) -> None:
-        with self.stopwatch("sampling"):  # The session calls within it count as learning.
-            self.algorithm.learn(now)
 
     def _begin_all_games(self) -> None:
         self.learner.begin_games(self.envs, range(len(self.envs.states)))

@@ -64,7 +64,7 @@ class PlayStatistics:
     def set_state(self, state: dict[str, Any]) -> None:
         self._moments, (self._rounds, self._renew_at) = state["moments"], state["rounds"]
         self._scales_rewards, self._largest_reward, self.reward_unit = state["rewards"]
-        self._rewards_averaged = state.get("rewards_averaged", 0)  # Earlier releases kept none.
+        self._rewards_averaged = state["rewards_averaged"]
 
     def _follow_largest(self, sizes: np.ndarray) -> bool:
         if (largest := float(sizes.max())) <= self._largest_reward:

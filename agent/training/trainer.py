@@ -26,7 +26,6 @@ from utils.checkpoints.train_checkpoints import Checkpoint
 from utils.cli import console
 from utils.cli.progress import Progress
 from utils.run_folder.run_record import RunRecord
-from utils.run_folder.upgrade_envs import upgrade_envs
 from utils.system.stop_request import StopRequest
 from utils.system.tensorflow_loader import device_name, load_tensorflow, v1
 from utils.utility import Utility
@@ -86,15 +85,16 @@ class Trainer:
         """Builds the whole graph, finalizes it and initialises its variables."""
         self.settings, self.utility, self.session = s, utility, session
         self._callbacks = callbacks
-        self.loop, model = build.make_loop(s, envs, session)
-        self._play_variables, schedules = model.acting.variables, self.loop.schedules
+        self.loop = build.make_loop(s, envs, session)
+        algorithm, model = self.loop.algorithm, self.loop.algorithm.model
+        self._play_variables = model.acting.variables
 
         policy, protocol = model.acting.forward(session), Protocol.of(s)
         self.evaluator = Evaluator(
             pick(EvaluatorSettings, s), protocol, policy, session, utility, callbacks
         )
         self.game_log = GameLog(
-            utility, session, schedules, s.num_envs, protocol.env.info_names, callbacks
+            utility, session, algorithm.epsilon, s.num_envs, protocol.env.info_names, callbacks
         )
         self.video = VideoRecorder(
             utility, s.video_freq, envs.spec.steps_per_second, callbacks, s.steps, s.num_envs
@@ -103,7 +103,7 @@ class Trainer:
         self.hooks: list[Hook] = [
             self.game_log,
             SettingsText(session, dataclasses.asdict(s)),
-            Curves(session, schedules, self.loop.updater.curve_names, s.log_freq, callbacks),
+            Curves(session, algorithm, s.log_freq, callbacks),
             Diagnostics(session, diagnostics, s.diagnostics_freq),
             self.evaluator,
             self.video,
@@ -126,7 +126,6 @@ class Trainer:
             shapes = {name: tuple(v.shape) for name, v in self._play_variables.items()}
             self.loop.learner.take_weights(first_weights(self.settings, self.utility, shapes))
             return
-        upgrade_envs(checkpoint.state)
         if (count := len(checkpoint.state["loop"]["envs"]["envs"])) != self.settings.num_envs:
             raise UsageError(f'settings.json has been changed; put back "num_envs": {count}')
         self.utility.train_saver.restore(self.session, checkpoint.weights)
@@ -205,7 +204,7 @@ class Trainer:
     def close(self) -> None:
         for hook in self.hooks:
             hook.close()
-        self.loop.close()
+        self.loop.threads.close()
         self.utility.close()
 
     def _evaluate_if_due(self, stop: StopRequest) -> None:
@@ -225,7 +224,7 @@ class Trainer:
 
     def _show_progress(self, progress: Progress, stop: StopRequest) -> None:
         step, score = self.loop.step, self.game_log.average
-        progress.update(step, score, self.loop.schedules.epsilon(step), stop.seconds_left())
+        progress.update(step, score, self.loop.algorithm.epsilon(step), stop.seconds_left())
         if time.monotonic() - self._status_at >= _STATUS_SECONDS:
             self.write_status("running")
 
@@ -246,7 +245,7 @@ class Trainer:
         self.write_status("finished" if reason else "paused", timing=timing)
         if steps:
             split = ", ".join(f"{phase} {spent[phase]:.1f}" for phase in spent)
-            overlap = " (the emulator overlaps learning)" * bool(self.loop.learning_thread)
+            overlap = " (the emulator overlaps learning)" * self.loop.threads.overlaps
             console.say(f"{steps:,} steps in {seconds:.1f} s, {steps / seconds:,.0f} steps/s")
             console.say(f"Seconds: {split}{overlap}")
         if (score := self.game_log.average) is not None:

@@ -1,7 +1,7 @@
 """--init_from: a new run's first weights come from another run's play weights."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -23,6 +23,17 @@ def read_source(settings: Settings) -> tuple[Settings, dict[str, bytes]]:
         raise UsageError(f"--init_from: {error}") from None
 
 
+def _other_outputs(settings: Settings, source: Settings) -> str:
+    """The source's flags, where its last layer's numbers would stand for other returns here."""
+    names = {"hl_gauss": ("bin_limit", "bin_knee"), "c51": ("v_min", "v_max")}.get(source.head, ())
+    return _flags_that_differ(names, settings, source)
+
+
+def _flags_that_differ(names: Iterable[str], settings: Settings, source: Settings) -> str:
+    others = [name for name in names if getattr(source, name) != getattr(settings, name)]
+    return " ".join(f"--{name}={show(getattr(source, name))}" for name in others)
+
+
 def choose(
     settings: Settings,
     source: Settings,
@@ -40,6 +51,8 @@ def choose(
             return None if ids.game_of(source.env) == ids.game_of(settings.env) else "another game"
         if not re.search(settings.init_pattern, name):
             return "not matching --init_pattern"
+        if "output/" in name and (others := _other_outputs(settings, source)):
+            return f"it predicts returns under {others}"
         kernel = f"{name.rpartition('/')[0]}/kernel"
         if kernel in offered and offered[kernel].shape != shapes[kernel]:
             return "its kernel has another shape"
@@ -55,8 +68,7 @@ def choose(
     left = [f"{name} ({reason})" for name, reason in reasons.items() if reason]
     left += [f"{name} (not in this run)" for name in sorted(offered.keys() - shapes.keys())]
     console.say(f"Took:     {', '.join(taken)}\nLeft:     {', '.join(left) or 'nothing'}")
-    names = field_names(Frames)
-    if others := [name for name in names if getattr(source, name) != getattr(settings, name)]:
-        flags = " ".join(f"--{name}={show(getattr(source, name))}" for name in others)
+    names = [name for name in field_names(Frames) if name not in ("observation", "channels")]
+    if flags := _flags_that_differ(names, settings, source):
         console.warn(f"those weights learned on other frames: {flags}")
     return taken

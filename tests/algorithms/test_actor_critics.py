@@ -34,11 +34,12 @@ class Watched:
         self.session = build.make_training_session(self.s, spec)
         with self.session.graph.as_default():
             envs = build.make_envs(self.s, build.open_group(self.s))
-            self.loop, self.model = build.make_loop(self.s, envs, self.session)
+            self.loop = build.make_loop(self.s, envs, self.session)
+            self.model = self.loop.algorithm.model
             self.session.run(v1.global_variables_initializer())
             self.variables = self.model.online.variables
         self.first_weights, self.updates, self.rounds = self.weights(), [], []
-        run, step = self.loop.updater.run, envs.step
+        run, step = self.loop.algorithm.updater.run, envs.step
 
         def watched_run(fetches, feed=None):
             if feed and self.model.learning_rate in feed:
@@ -52,7 +53,7 @@ class Watched:
             self.rounds.append((states, actions, outcome := step(actions, draw)))
             return outcome
 
-        self.loop.updater.run, envs.step = watched_run, watched_step
+        self.loop.algorithm.updater.run, envs.step = watched_run, watched_step
         while not self.updates:
             self.loop.run_round()
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from agent.algorithms.now import Now
-from agent.algorithms.updater import Updater
 from agent.memory.blocks import BlockReplay
 from agent.memory.store import FrameStore
 from tests import numpy_reference as reference
@@ -18,9 +17,8 @@ from tests.helpers import (
     read_json,
 )
 from tests.rig import ACTIONS, Rig
-from utils.system.stopwatch import Stopwatch
 
-LENGTH, DISCOUNT = 6, 0.9
+LENGTH, DISCOUNT, NOW = 6, 0.9, Now(0, 1)
 REPLAY_VARIANTS = [name for name, flags in VARIANTS.items() if "--algorithm" not in flags]
 
 
@@ -29,23 +27,18 @@ def kept_block(q_lambda, repeats=1, **settings):
     rng = np.random.default_rng(1)
     store = FrameStore(99, 1, 1, (4,), np.dtype(np.float32))
     shape = dict(block_steps=LENGTH, n_step=LENGTH, batch_size=LENGTH, train_freq=1)
-    rig = Rig(store=store, **shape | dict(discount=DISCOUNT) | settings)
+    rig = Rig(store=store, **shape | dict(discount=DISCOUNT, q_lambda=q_lambda) | settings)
     algorithm, steps = rig.algorithm, []
-    with rig.session.graph.as_default():
-        algorithm.updater = Updater(rig.session, rig.model, rng, Stopwatch(), 0, 0)
     for t in range(LENGTH):
         if t in (0, 4):
             store.begin(np.array([0]), state := rng.normal(size=(1, 4)))
         action, reward, following = rng.integers(ACTIONS), rng.normal(), rng.normal(size=(1, 4))
-        algorithm.remember(store.extend([action], [reward], [t == 1], following), False)
+        algorithm.remember(store.extend([action], [reward], [t == 1], following), NOW, False)
         steps.append(dict(s=state[0], a=action, r=reward, next=following[0], ends=t == 1))
         state = following
-    s = rig.settings
-    now = Now(0, 1, 0, 0, 1, q_lambda, s.advantage_learning, s.penalty_weight, 0)
     for _ in range(repeats):
-        for phase in (algorithm.plan, algorithm.look_ahead, algorithm.learn, algorithm.end_round):
-            phase(now)
-    return rig, steps, algorithm.get_state()["gathered"].reshape(repeats, LENGTH)
+        algorithm.learn(NOW)
+    return rig, steps, algorithm.kept.get_state()["gathered"].reshape(repeats, LENGTH)
 
 
 def naive_returns(rig, steps, q_lambda):
@@ -65,7 +58,7 @@ def naive_returns(rig, steps, q_lambda):
     for first, step in enumerate(steps):
         total, discount, n_step_returns = 0, 1, []
         for later in steps[first : 4 if first < 4 else LENGTH][: s.n_step]:
-            total += discount * (max(later["r"], 0) + s.penalty_weight * min(later["r"], 0))
+            total += discount * later["r"]
             discount *= DISCOUNT * (1 - later["ends"])
             n_step_returns.append(total + discount * value(later["next"]))
         *shorter, longest = n_step_returns
@@ -86,7 +79,6 @@ def naive_returns(rig, steps, q_lambda):
         (1.0, dict(n_step=2)),
         (0.6, dict(n_step=3, double=True, dueling=True, advantage_learning=0.5, head="hl_gauss")),
         (0.8, dict(munchausen=True, double=True)),
-        (0.9, dict(penalty_weight=0.3)),
     ],
 )
 def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
@@ -97,49 +89,42 @@ def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
     assert (kept["probs"] == 1).all()
 
 
-@pytest.mark.parametrize("settings", [{}, dict(munchausen=True), dict(head="c51")])
-def test_only_a_return_under_q_is_drawn_toward_it(settings):
-    rig, steps, (plain,) = kept_block(1.0, **settings)
-    _, _, (hopeful,) = kept_block(1.0, shortfall_weight=0.25, **settings)
-    s, weights, falls_short = rig.settings, rig.weights(), set()
-    for step, before, after in zip(steps, plain, hopeful, strict=True):
-        q = reference.q_values(reference.outputs(weights, "target", s, step["s"]), s)[step["a"]]
-        mean = before["atoms"] @ before["probs"]
-        expected = mean if mean > q else 0.25 * mean + 0.75 * q
-        np.testing.assert_allclose(after["atoms"] - before["atoms"], expected - mean, atol=1e-4)
-        falls_short.add(bool(mean < q))
-    assert falls_short == {False, True}
-
-
 @pytest.mark.parametrize("beside", [False, True])
 def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_does(beside):
     rng, length = np.random.default_rng(2), 20
     store = FrameStore(99, 1, 1, (4, 4, 1), np.dtype(np.uint8))
     block = dict(block_steps=length, n_step=length, batch_size=length, train_freq=1)
     network = dict(layers="3@2x2/2:tanh 5:tanh", pixel_divisor=32.0, center_frames=True)
-    rig = Rig((4, 4, 1), True, store, beside, double=True, discount=DISCOUNT, **block, **network)
+    rig = Rig(
+        (4, 4, 1),
+        True,
+        store,
+        beside,
+        double=True,
+        q_lambda=0.0,
+        discount=DISCOUNT,
+        **block,
+        **network,
+    )
     rig.assign("mean_state", np.full((4, 4, 1), 128))
     algorithm, frames = rig.algorithm, rng.integers(256, size=(length + 1, 4, 4, 1))
-    with rig.session.graph.as_default():
-        algorithm.updater = Updater(rig.session, rig.model, rng, Stopwatch(), 0, 0)
     store.begin(np.array([0]), frames[:1])
     for frame in frames[1:]:
-        algorithm.remember(store.extend([0], [0.0], [False], frame[None]), False)
+        algorithm.remember(store.extend([0], [0.0], [False], frame[None]), NOW, False)
     online, target = (
         np.array([reference.outputs(rig.weights(), net, rig.settings, x)[:, 0] for x in frames[1:]])
         for net in ("online", "target")
     )
 
-    algorithm.begin_round()
+    rig.threads.begin_round()
     if beside:  # As if an update had got ahead of the other thread.
         rig.assign("online/output/kernel", -rig.weights()["online/output/kernel"])
-        acted = algorithm.q_values(frames[1:].astype(np.uint8))
+        acted = algorithm.forward(frames[1:].astype(np.uint8)).q
         np.testing.assert_allclose(acted, online, atol=1e-4)
-    for phase in (algorithm.plan, algorithm.look_ahead, algorithm.end_round):
-        phase(Now(0, 1, 0, 0, 1, 0, 0, 1, 0))
+    rig.threads.both(list, lambda: algorithm.learn(NOW))
     chosen = online.argmax(axis=1)
     assert len(set(chosen)) > 1
-    kept = algorithm.get_state()["gathered"]["atoms"][:, 0]
+    kept = algorithm.kept.get_state()["gathered"]["atoms"][:, 0]
     np.testing.assert_allclose(kept, DISCOUNT * target[range(length), chosen], atol=1e-4)
 
 
@@ -220,7 +205,7 @@ def test_every_env_gives_its_newest_block_whatever_the_sizes(cli, monkeypatch, f
 
 
 def test_a_users_env_is_played_beside_the_learner_too(cli):
-    flags = CATCH, "--preset=fast --pooled_filters=4 --steps=500"
+    flags = CATCH, "--preset=pixels --pooled_filters=4 --steps=500"
     beside = cli.ok(*flags, f"--threads=2 --run_dir={cli.data_dir}/beside")
     assert "overlaps learning" in beside.out
     assert_same_run(cli.data_dir / "beside", cli.train(*flags))

@@ -14,7 +14,7 @@ from agent.envs.vector import VectorEnv
 from agent.envs.workers import WorkerGroup
 from tests.helpers import QUIET, read_csv
 from utils.checkpoints import packing
-from utils.run_folder.upgrade_envs import upgrade_envs
+from utils.run_folder.migration import _upgrade_envs
 
 SHOP = '''
 import random, time
@@ -211,10 +211,10 @@ def test_a_checkpoint_with_no_fingerprint_restores_only_gymnasiums_own(shop, set
     del old["fingerprint"], old["tables"], old["shaped_returns"], old["envs"][0]["own_reward"]
     for layer in old["envs"][0]["layers"]:
         del layer["tables"]
-    upgrade_envs(state := {"loop": {"envs": old}, "judge": {"protocol": {}}})
+    was_shaped = _upgrade_envs(old)
     envs = opened(settings)
     assert (envs.set_state(old) is None) == exact
-    assert not envs.has_changed and bool(state["judge"]["protocol"]) == bool(settings.wrappers)
+    assert not envs.has_changed and was_shaped == bool(settings.wrappers)
 
 
 def test_training_and_evaluation_both_go_on_with_the_edited_env(cli, shop):

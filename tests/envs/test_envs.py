@@ -103,10 +103,11 @@ def test_seeds_0_and_1_share_no_env_stream():
 
 
 def test_images_of_other_envs_keep_their_colour_in_any_layout():
-    env, frame = started(env="tests.toy_envs:FloatImage-v0", frame_size=6)
+    env, frame = started(env="tests.toy_envs:FloatImage-v0", observation="picture", frame_size=6)
     assert frame.shape == env.spec.layout.shape == (6, 6, 3)
     assert frame.dtype == np.uint8 and frame[0, 0].tolist() == [255, 0, 0]
-    assert started(env="tests.toy_envs:FloatImage-v0", grey="luma")[1][0, 0].tolist() == [76]
+    grey = started(env="tests.toy_envs:FloatImage-v0", observation="picture", grey="luma")[1]
+    assert grey[0, 0].tolist() == [76]
 
 
 # ALE's own mid-game clone restores Breakout, Qbert and Tetris wrongly.

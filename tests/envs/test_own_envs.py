@@ -117,9 +117,9 @@ def test_a_policy_tells_observations_states_and_batches_apart(cli):
     np.testing.assert_array_equal(stacked.q_values(frames), stacked.q_values(np.ravel(frames)))
 
 
-@pytest.mark.parametrize("flags", ["--augment_shift=1", "--layers=4@8x8/4,8"])
-def test_flags_for_pictures_make_a_small_array_one(cli, flags):
-    assert "a picture of 8x8" in cli.ok(own("Table"), flags, "--steps=1 --num_envs=1", QUIET).out
+def test_only_its_own_flag_makes_a_small_array_a_picture(cli):
+    assert "makes no use of --frame_size" in cli.ok(own("Table"), "--frame_size=8 --dry_run").err
+    assert "a picture of 8x8" in cli.ok(own("Table"), "--observation=picture --dry_run").out
 
 
 def test_statistics_are_frozen_in_evaluation_and_a_nan_is_no_action(cli):

@@ -43,10 +43,13 @@ def test_pictures_grids_and_tables_are_told_apart_and_only_pictures_lose_detail(
         assert sorted(observe(sample).ravel()) == sorted(np.float32(sample).ravel())
 
 
-def test_a_flag_overrides_the_decision_and_old_runs_keep_the_old_one():
+def test_a_flag_overrides_the_decision():
     board = Box(0, 9, (8, 8, 1), np.int64)
-    kinds = [observer(board, how).layout.kind for how in ("picture", "vector", "by_shape")]
-    assert kinds == ["picture", "vector", "picture"]
+    kinds = [observer(board, how).layout.kind for how in ("picture", "vector")]
+    assert kinds == ["picture", "vector"]
+    cube = Box(0, 9, (5, 8, 8), np.int64)
+    shapes = [Observer(cube, Frames(channels=x), 0).layout.shape for x in ("auto", "first", "last")]
+    assert shapes == [(8, 8, 5), (8, 8, 5), (5, 8, 8)]
     with pytest.raises(UsageError, match="needs bounds"):
         observer(Box(-np.inf, np.inf, (50, 50)), "picture")
 

@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from agent.algorithms import needs_of
+from agent.algorithms import algorithm_of
 from agent.memory import replay
 from agent.memory.store import FrameStore
 from settings import Settings, pick
@@ -17,8 +17,8 @@ class NaiveGames:
     def __init__(self, settings, shape, dtype, rng):
         self.settings, self.shape, self.dtype, self.rng = settings, shape, dtype, rng
         self.make_store = lambda: FrameStore(
-            needs_of(settings).store_capacity, settings.num_envs, settings.frame_stack, shape,
-            dtype, settings.compress_replay,
+            algorithm_of(settings).store_capacity(settings), settings.num_envs,
+            settings.frame_stack, shape, dtype, settings.compress_replay,
         )  # fmt: skip
         self.store, self.games, self.by_row = self.make_store(), {}, {}
         self.begin(np.arange(settings.num_envs))
@@ -147,7 +147,9 @@ def test_a_new_transition_gets_the_highest_priority_so_far():
 def test_a_transition_at_84x84_takes_under_7200_bytes():
     settings = Settings(replay_size=100_000, num_envs=16, n_step=5, per=True)
     tracemalloc.start()
-    store = FrameStore(needs_of(settings).store_capacity, 16, 4, (84, 84, 1), np.dtype(np.uint8))
+    store = FrameStore(
+        algorithm_of(settings).store_capacity(settings), 16, 4, (84, 84, 1), np.dtype(np.uint8)
+    )
     replay.PrioritizedReplay(store, pick(replay.ReplaySettings, settings), None)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
@@ -155,12 +157,12 @@ def test_a_transition_at_84x84_takes_under_7200_bytes():
 
 
 @pytest.mark.parametrize(
-    ("weight", "learned"),
-    [(1, [0, 0.5, 1, 21, -5]), (0.25, [0, 0.5, 1, 6, -2]), (0, [0, 0.5, 1, 1, -1])],
+    ("power", "learned"),
+    [(1, [0, 0.25, 1, 16, -4]), (0.5, [0, 0.5, 1, 4, -2]), (0, [0, 1, 1, 1, -1])],
 )
-def test_only_the_part_of_a_reward_beyond_one_unit_is_weighted(weight, learned):
-    store, frames = FrameStore(99, 5, 1, (1,), FLOAT, prize_weight=weight), np.zeros((5, 1))
-    rewards, store.reward_unit = [0, 5, 10, 210, -50], 10
+def test_rewards_are_learned_in_their_unit_to_a_power_and_saved_as_they_came(power, learned):
+    store, frames = FrameStore(99, 5, 1, (1,), FLOAT, reward_power=power), np.zeros((5, 1))
+    rewards, store.reward_unit = [0, 2, 8, 128, -32], 8
     store.begin(np.arange(5), frames)
     rows = store.extend(np.zeros(5), np.array(rewards), np.zeros(5), frames)
     assert store.records(rows)["reward"].tolist() == learned

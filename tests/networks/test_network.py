@@ -1,5 +1,6 @@
 """The whole training graph against tests/numpy_reference.py."""
 
+import gc
 import re
 
 import numpy as np
@@ -8,8 +9,19 @@ import tensorflow as tf
 from agent.networks.network import Blueprint
 from agent.networks.noise import Noise
 from tests import numpy_reference as reference
+from tests.helpers import QUIET
 from tests.numpy_reference import convolve
 from tests.rig import NOISE_SEED, Rig
+
+
+def test_a_large_kernels_gradient_keeps_no_graph_alive(cli):
+    def graphs():
+        gc.collect()
+        return sum(isinstance(x, tf.Graph) for x in gc.get_objects())
+
+    flags = "--env=CartPole-v1 --layers=800,800 --optimizer=adam --num_envs=1 --steps=1", QUIET
+    counts = [cli.ok(*flags, f"--seed={seed}") and graphs() for seed in range(3)]
+    assert counts[2] == counts[1]
 
 
 def test_all_copies_of_the_network_start_equal_and_seeds_differ():
@@ -95,8 +107,9 @@ def test_orthogonal_kernels_have_their_gains():
 def test_a_large_dense_layers_own_gradients_equal_tensorflows(monkeypatch):
     def gradients():
         rig = Rig(noisy=True, dueling=True)
-        kinds = {op.type for op in rig.session.graph.get_operations()}
-        return rig.run(rig.objective.gradients), "IdentityN" in kinds
+        ops = rig.session.graph.get_operations()
+        is_custom = any("_gradient_op_type" in op.node_def.attr for op in ops)
+        return rig.run(rig.objective.gradients), is_custom
 
     expected, is_custom = gradients()
     assert not is_custom

@@ -1,16 +1,10 @@
-import json
-import shutil
-
 import pytest
 
-from agent.runs import layering
 from agent.runs.presets import PRESETS
 from tests.helpers import (
     CARTPOLE,
     QUIET,
-    ROOT,
     assert_same_run,
-    read_csv,
     read_json,
     snapshot,
 )
@@ -63,29 +57,11 @@ def test_a_moved_run_resumes_and_plays_under_an_awkward_path(cli, tmp_path):
     assert len(list((moved / "gymRecordings/playingVids").iterdir())) == 1
 
 
-@pytest.mark.parametrize("name", ["cartpole", "pong"])
-def test_a_version_1_run_folder_resumes_and_plays(cli, tmp_path, name):
-    run = shutil.copytree(ROOT / "tests/fixtures/version-1" / name, tmp_path / name)
-    games = read_csv(run / "log.csv")
-    assert "at step 200" in cli.ok(f"--mode=play --run_dir={run} --episodes=1").out
-    assert "Resuming at step 200" in cli.ok(f"--run_dir={run} --steps=400").out
-    assert read_csv(run / "log.csv")[: len(games)] == games != read_csv(run / "log.csv")
-
-
-def test_a_newer_format_is_refused_by_name(cli):
-    run = cli.train(CARTPOLE, "--steps=8")
-    saved = read_json(run / "settings.json")
-    (run / "settings.json").write_text(json.dumps(saved | {"format_version": 2}))
-    for mode in ("train", "play"):
-        assert "format_version 2" in cli.refused(f"--mode={mode} --run_dir={run}")
-
-
 @pytest.mark.parametrize("flags", ["", "--head=scalar", "--n_step=3", "--algorithm=pqn"])
 def test_a_command_from_when_fast_was_tiny_resumes_its_run(cli, monkeypatch, flags):
     flags = f"--num_envs=2 {flags} {QUIET}"
     with monkeypatch.context() as patch:
         patch.setitem(PRESETS, "fast", PRESETS["tiny"])
-        patch.setattr(layering, "_replay_for", lambda steps: PRESETS["tiny"]["replay_size"])
         run = cli.train(flags, "--steps=4")
     assert cli.train(flags, "--steps=8") == run
     assert read_json(run / "settings.json").items() >= {"frame_size": 42, "steps": 8}.items()

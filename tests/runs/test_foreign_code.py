@@ -1,10 +1,12 @@
 """Opening anybody's run runs none of its files, and no module that it picks."""
 
 import json
+import shutil
 import sys
 
 import pytest
 
+from settings import PARTS
 from tests.helpers import CARTPOLE, finish, read_json, start
 
 MARK = "open({path!r}, 'w')\n"
@@ -31,7 +33,11 @@ def edit(run, **changes):
         ({"env": "this:CartPole-v1"}, "--env=CartPole-v1", "may not run code"),
         ({"env": "script:X-v0"}, "", "may not run code"),
         ({"env": "run.payload:X-v0"}, "", "may not run code"),
-        ({"env": "pip:X-v0"}, "", "registers no Gymnasium environment"),
+        ({"env": "pip:X-v0"}, "", "may not run code"),
+        ({"env": "payload:Mine-v0"}, "", "add --env=payload:Mine-v0"),
+        ({"wrappers": "payload:Wrapper"}, "", "add --wrappers=payload:Wrapper"),
+        ({"env_kwargs": '{"a": 1}'}, "", """add '--env_kwargs={"a": 1}'"""),
+        *(({part: "payload:Part"}, "", f"add --{part}=payload:Part") for part in PARTS),
         ({"eval_env": "payload:CartPole-v1"}, "", "not a spelling"),
         ({"eval_env": "this:x:CartPole-v1"}, "", "not a spelling"),
     ],
@@ -49,6 +55,20 @@ def test_a_run_folder_cannot_make_us_import_a_module(
         assert cause in cli.refused(f"--mode={mode} --run_dir={run}", flags)
     cli(f"--mode=report --data_dir={tmp_path}")
     assert not (tmp_path / "ran").exists() and "this" not in sys.modules
+
+
+def test_a_run_is_the_users_own_when_moved_and_a_copy_is_once_it_has_trained(cli, tmp_path):
+    code = "--env=tests.odd_envs:Sign-v0", "--wrappers=tests.odd_envs:Doubled"
+    moved = cli.train(CARTPOLE, *code, "--steps=8").rename(tmp_path / "moved")
+    cli.ok(f"--mode=evaluate --episodes=1 --run_dir={moved}")
+
+    copy = f"--run_dir={shutil.copytree(moved, tmp_path / 'copy')}"
+    assert cli.refused("--mode=play", copy).endswith(" ".join(code))
+    assert cli.refused("--mode=play", copy, code[0]).endswith(f"add {code[1]}")
+    cli.ok("--mode=evaluate --episodes=1", copy, *code)
+    assert "may not run code" in cli.refused("--mode=play", copy), "playing it is not owning it"
+    cli.ok(copy, *code, "--steps=16")
+    cli.ok("--mode=evaluate --episodes=1", copy)
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.runs.layering import Traits
 from agent.runs.naming import default_run_name, variant_path
+from agent.runs.new_settings import resolve as resolve_fully
 from agent.runs.presets import PRESETS
 from tests.helpers import resolve
 
@@ -25,7 +25,7 @@ def test_variant_folders(flags, folder):
 
 
 def run_name(**given):
-    return default_run_name(resolve(given), given, Traits())
+    return default_run_name(resolve_fully(given))
 
 
 def test_a_runs_name_lists_only_what_differs_from_the_preset():

@@ -1,32 +1,131 @@
-import dataclasses
+"""Defaults, then a preset, then the flags, and then the formulas."""
 
+import numpy as np
 import pytest
 
-from agent.networks.network import layers_of
 from agent.runs.command import Command
-from agent.runs.layering import Traits, apply_preset
+from agent.runs.formulas import FORMULAS
+from agent.runs.new_settings import resolve as resolve_fully
 from agent.runs.presets import PRESETS
-from settings import Settings, UsageError
-from tests.helpers import ROOT, read_json, resolve
+from settings import SPECS, UsageError
+from tests.helpers import resolve
+
+VECTOR, GRID, PICTURE = "CartPole-v1", "tests.odd_envs:Board-v0", "tests.odd_envs:Dashboard-v0"
+SOME_FLAGS = [
+    {"double": True}, {"noisy": True}, {"munchausen": True}, {"head": "c51"}, {"steps": 3_000_000},
+    {"block_steps": 0}, {"block_steps": 32}, {"reward_clip": 0.0}, {"target_tau": 0.1},
+    {"network": "mlp"}, {"q_lambda": 0.5}, {"n_step": 1}, {"patience": 2}, {"huber_delta": 2.0},
+    {"algorithm": "ppo"}, {"algorithm": "sarsa"}, {"algorithm": "pqn"}, {"frame_size": 32},
+    {"bin_limit": 7.0}, {"q_lambda_final": None}, *({"preset": name} for name in PRESETS),
+]  # fmt: skip
+
+
+def differences(one, other):
+    return {name for name, value in vars(one).items() if value != getattr(other, name)}
+
+
+def drawn_commands(env, count):
+    rng = np.random.default_rng(0)
+    while count:
+        flags = {"env": env}
+        for index in rng.choice(len(SOME_FLAGS), rng.integers(4)):
+            flags |= SOME_FLAGS[index]
+        try:
+            yield flags, resolve_fully(flags)
+        except UsageError:
+            continue
+        count -= 1
+
+
+@pytest.mark.parametrize("env", ["PongNoFrameskip-v4", "Pong-ram-v4", VECTOR, GRID, PICTURE])
+def test_giving_any_setting_the_value_that_it_has_changes_nothing(env):
+    for flags, before in drawn_commands(env, 4):
+        for name, value in vars(before.settings).items():
+            after = resolve_fully(flags | {name: value})
+            assert (after.settings, after.changed) == (before.settings, before.changed), name
+
+
+@pytest.mark.parametrize("env", ["Pong", VECTOR, GRID])
+def test_a_flag_changes_only_itself_and_what_is_auto(env):
+    for flags, before in drawn_commands(env, 6):
+        autos = {name for name, source in before.sources.items() if source.startswith("auto")}
+        for more in (x for x in SOME_FLAGS if not x.keys() & {"preset", "algorithm"}):
+            try:
+                after = resolve(flags | more)
+            except UsageError:
+                continue
+            assert differences(before.settings, after) <= autos | more.keys(), (flags, more)
+
+
+def test_neither_a_games_id_nor_the_budget_picks_a_recipe():
+    default = resolve({})
+    assert differences(default, resolve({"env": "Pong"})) == {"env", "sticky"}
+    assert differences(default, resolve({"env": "MsPacman-v4"})) == {"env", "frame_skip"}
+    short, long = (resolve({"steps": steps}) for steps in (900_000, 1_000_000))
+    assert differences(short, long) <= {"steps", *FORMULAS}
+
+
+@pytest.mark.parametrize(
+    ("flags", "preset"),
+    [
+        ({"env": "Breakout"}, "fast"),
+        ({"env": PICTURE}, "pixels"),
+        ({"env": GRID}, "classic"),
+        ({"env": "Pong-ram-v4"}, "classic"),
+        ({"env": PICTURE, "algorithm": "ppo"}, "fast_ppo"),
+        ({"env": VECTOR, "algorithm": "sarsa"}, "classic_sarsa"),
+        ({"env": VECTOR, "algorithm": "a2c", "preset": "fast"}, "fast_a2c"),
+        ({"env": VECTOR, "algorithm": "pqn", "preset": "nature"}, "nature"),
+    ],
+)
+def test_the_observation_and_the_algorithm_pick_the_preset(flags, preset):
+    assert resolve(flags).preset == preset
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-@pytest.mark.parametrize("vectors", [False, True])
-def test_every_preset_resolves_with_its_horizons_frozen(preset, vectors):
-    resolved = resolve({"preset": preset}, vectors)
-    assert resolved.lr_steps and resolved.epsilon_steps and resolved.per_beta_steps
-    assert not vectors or not any(layer.kernel for layer in layers_of(resolved))
+def test_every_preset_takes_a_network_that_fits_the_env(preset):
+    on_vectors, on_grids = (resolve({"preset": preset, "env": env}) for env in (VECTOR, GRID))
+    assert (on_vectors.layers, on_vectors.frame_stack, on_vectors.reward_clip) == ("128 128", 1, 0)
+    assert on_grids.layers == "16@3x3/1:same 128"
 
 
-@pytest.mark.parametrize("algorithm", ["sarsa", "pqn"])
-def test_an_algorithm_changes_our_presets_and_a_flag_beats_both(algorithm):
-    assert resolve({"algorithm": algorithm}).epsilon_final != resolve({}).epsilon_final
-    assert resolve({"algorithm": algorithm, "epsilon_final": 0.37}).epsilon_final == 0.37
+def test_each_formula_is_described_and_each_auto_has_a_formula():
+    assert {name for name, spec in SPECS.items() if spec.formula} == {*FORMULAS, "preset"}
+    autos = {name for values in PRESETS.values() for name, x in values.items() if x is None}
+    assert autos <= FORMULAS.keys()
 
 
-def test_defaults_never_change_because_older_runs_fall_back_on_them():
-    released = read_json(ROOT / "tests/fixtures/defaults.json")
-    assert released.items() <= dataclasses.asdict(Settings()).items()
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ({"block_steps": 32}, {"n_step": 32}),
+        ({"block_steps": 0}, {"n_step": 1}),
+        ({"env": VECTOR}, {"n_step": 16, "max_frames": 10_000, "threads": 1}),
+        ({"target_tau": 0.005}, {"actor_lag": False}),
+        ({"noisy": True}, {"epsilon_start": 0}),
+        ({"preset": "nature", "steps": 500}, {"per_beta_steps": 500}),
+        ({"steps": 1_000_000}, {"eval_freq": 500_000}),
+        ({"target_score": 0.0}, {"eval_freq": 20_000}),
+        ({"preset": "nature", "algorithm": "ppo"}, {"head": "policy"}),
+        ({"env": PICTURE}, {"reward_clip": 0, "scale_rewards": True, "normalize": True}),
+    ],
+)
+def test_formulas_on_paper(flags, expected):
+    assert expected.items() <= vars(resolve(flags)).items()
+
+
+@pytest.mark.parametrize(
+    ("flags", "fix"),
+    [
+        ({"n_step": 20}, "add --block_steps=20"),
+        ({"output_relu": True}, "--head=scalar"),
+        ({"preset": "rainbow", "algorithm": "ppo"}, "--preset=rainbow is made for dqn"),
+        ({"gamma": 0.9}, "discount"),
+    ],
+)
+def test_values_that_cannot_go_together_are_refused_with_the_fix(flags, fix):
+    with pytest.raises(UsageError, match=fix):
+        resolve(flags)
 
 
 def test_floyd_sets_job_defaults_and_explicit_flags_win():
@@ -44,134 +143,10 @@ def test_the_api_checks_types_too():
             resolve(bad)
 
 
-def test_the_default_recipes_schedules_and_replay_follow_the_first_budget():
-    short, long = (resolve({"steps": steps}) for steps in (300_000, 900_000))
-    assert (long.lr_steps, long.replay_size) == (3 * short.lr_steps, 3 * short.replay_size)
-    assert resolve({"steps": 10**9}).replay_size * 64 * 64 < 3e9
-    assert resolve({"steps": 10**9, "replay_size": 999}).replay_size == 999
+def test_a_new_runs_env_is_opened_once_to_plan_it(cli, monkeypatch):
+    from tests.odd_envs import Forbidding
 
-
-def test_a_long_run_learns_more_gently_and_from_the_games_own_rewards():
-    short, long = (resolve({"steps": steps}) for steps in (999_999, 1_000_000))
-    assert long.learning_rate < short.learning_rate
-    assert (short.reward_clip, short.scale_rewards) == (1, False)
-    assert (long.reward_clip, long.scale_rewards, long.reward_unit) == (0, True, "mean")
-    assert 0 < long.prize_weight < 1 and long.q_lambda_final > short.q_lambda_final
-    assert long.bin_limit > 5 / (1 - long.discount)  # Five usual rewards at every step.
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [{"reward_clip": 1.0}, {"scale_rewards": False}, {"bin_limit": 9.0}, {"head": "c51"}],
-)
-def test_a_long_run_clips_rewards_where_a_flag_fixes_the_range_of_returns(flags):
-    s = resolve(flags | {"steps": 5_000_000})
-    assert (s.reward_clip, s.scale_rewards, s.bins) == (1, False, Settings.bins)
-
-
-@pytest.mark.parametrize(
-    ("flags", "env"),
-    [({"preset": name}, Traits()) for name in PRESETS if name != "fast"]
-    + [({"algorithm": name}, Traits()) for name in ("sarsa", "pqn", "a2c", "ppo")]
-    + [({}, Traits(deterministic=True)), ({}, Traits(atari=False)), ({}, Traits("vector"))],
-)
-def test_a_long_budget_changes_no_other_recipes_rate_or_rewards(flags, env):
-    short, long = (apply_preset(flags | {"steps": steps}, env) for steps in (1000, 5_000_000))
-    for name in ("learning_rate", "reward_clip", "scale_rewards", "reward_unit", "prize_weight"):
-        assert getattr(short, name) == getattr(long, name)
-    assert (short.bins, short.q_lambda_final) == (long.bins, long.q_lambda_final)
-
-
-@pytest.mark.parametrize("weight", [0.0, 0.5, 1.0])
-@pytest.mark.parametrize("steps", [1000, 5_000_000])
-def test_a_prize_weight_has_unclipped_rewards_to_weigh_at_any_budget(weight, steps):
-    s = resolve({"prize_weight": weight, "steps": steps})
-    assert (s.prize_weight, s.reward_clip, s.reward_unit) == (weight, 0, "mean")
-
-
-@pytest.mark.parametrize(
-    "flags",
-    [{"q_lambda": 0.5}, {"n_step": 3}, {"munchausen": True}, {"algorithm": "pqn"},
-     {"preset": "classic"}],
-)  # fmt: skip
-def test_a_chosen_lambda_stays_constant_in_a_long_run(flags):
-    assert resolve(flags | {"steps": 5_000_000}).q_lambda_final is None
-
-
-def test_n_step_means_plain_n_step_returns_under_the_default_recipe():
-    s = resolve({"n_step": 20})
-    assert (s.q_lambda, s.q_lambda_final) == (1, None) and s.block_steps >= 20
-
-
-@pytest.mark.parametrize("algorithm", ["dqn", "sarsa", "pqn", "a2c", "ppo"])
-@pytest.mark.parametrize("vectors", [False, True])
-def test_a_larger_budget_stretches_every_algorithms_schedule(algorithm, vectors):
-    assert resolve({"algorithm": algorithm, "steps": 5_000_000}, vectors).lr_steps == 5_000_000
-
-
-@pytest.mark.parametrize("algorithm", ["dqn", "sarsa", "ppo"])
-def test_rewards_are_scaled_and_not_clipped_in_a_users_picture_env(algorithm):
-    s = apply_preset({"algorithm": algorithm}, Traits("picture", atari=False))
-    assert s.scale_rewards and not s.reward_clip
-
-
-@pytest.mark.parametrize(
-    ("flags", "kind"),
-    [
-        ({"reward_clip": 0}, "picture"),
-        ({"reward_unit": "mean"}, "picture"),
-        ({"prize_weight": 0.5}, "picture"),
-        ({"preset": "fast"}, "vector"),
-    ],
-)
-def test_the_bins_hold_the_returns_of_unclipped_rewards(flags, kind):
-    s = apply_preset(flags, Traits(kind, atari=True))
-    # A scaled reward is at most 10 / 3.
-    assert s.scale_rewards and s.bin_limit >= 10 / 3 / (1 - s.discount)
-
-
-@pytest.mark.parametrize(
-    ("head", "bound", "scaled"),
-    [("c51", "v_max", False), ("hl_gauss", "bin_limit", False), ("scalar", "v_max", True),
-     ("hl_gauss", "v_max", True), ("c51", "bin_limit", True)],
-)  # fmt: skip
-def test_only_the_heads_own_range_turns_off_reward_scaling(head, bound, scaled):
-    assert apply_preset({"head": head, bound: 7.0}, Traits("vector", False)).scale_rewards == scaled
-
-
-@pytest.mark.parametrize("flags", [{"target_score": 0}, {"patience": 2}])
-def test_a_run_that_may_stop_early_is_evaluated_before_its_end(flags):
-    s = resolve(flags)
-    assert 0 < s.eval_freq <= s.steps / 10
-
-
-@pytest.mark.parametrize("algorithm", ["sarsa", "pqn", "ppo"])
-def test_block_steps_change_nothing_where_no_blocks_are_replayed(algorithm):
-    plain = resolve({"algorithm": algorithm})
-    assert resolve({"algorithm": algorithm, "block_steps": 16}) == dataclasses.replace(
-        plain, block_steps=16
-    )
-
-
-def test_a_flag_turns_off_the_parts_of_the_default_recipe_that_it_defeats():
-    assert not resolve({"target_tau": 0.005}).actor_lag
-    assert not resolve({"network": "impala"}).frame_differences
-    with pytest.raises(UsageError, match="--frame_differences"):
-        resolve({"network": "impala", "frame_differences": True})
-
-
-def test_a_misspelt_keyword_gets_a_suggestion():
-    with pytest.raises(UsageError, match="discount"):
-        resolve({"gamma": 0.9})
-
-
-def test_munchausen_holds_lambda_unless_a_flag_moves_it():
-    assert resolve({"munchausen": True}).q_lambda_final is None
-    assert resolve({"munchausen": True, "q_lambda_final": 0.5}).q_lambda_final == 0.5
-
-
-@pytest.mark.parametrize("algorithm", ["a2c", "ppo"])
-def test_an_actor_critic_changes_the_last_rate_of_fast_alone(algorithm):
-    flags = {"algorithm": algorithm}
-    assert resolve(flags).lr_final_share == 0.05
-    assert resolve(flags | {"preset": "tiny"}).lr_final_share == 0.1
+    opened, init = [], Forbidding.__init__
+    monkeypatch.setattr(Forbidding, "__init__", lambda self: opened.append(init(self)))
+    assert "masked" in cli.ok("--env=tests.odd_envs:Forbidding-v0 --dry_run").out
+    assert len(opened) == 1

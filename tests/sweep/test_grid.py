@@ -92,7 +92,7 @@ def test_a_trial_takes_one_cpu_unless_it_asks_for_more(tmp_path):
         (f"--sweep=env=atari57 --sweep=seed={','.join(map(str, range(200)))}", "limit is 10,000"),
         ("--sweep=seed=0 --ray_address=nowhere", "neither HOST:PORT nor auto"),
         ("--sweep=seed=0 --mode=train", "--sweep needs --mode=sweep"),
-        ("--dry_run --mode=train", "--dry_run needs --mode=sweep"),
+        ("--dry_run --mode=play", "--dry_run needs --mode=train or --mode=sweep"),
     ],
     ids=lambda text: text[:40],
 )

@@ -59,7 +59,11 @@ def play_out(search, rounds):
 
 
 def test_hopeless_trials_stop_early_and_the_winner_meets_the_defaults_on_fresh_seeds(cli):
-    flags = words(SEARCH, f"--env=CartPole-v1 --steps=500 --trials=9 --data_dir={cli.data_dir}")
+    flags = words(
+        SEARCH,
+        "--fresh_seeds=3",
+        f"--env=CartPole-v1 --steps=500 --trials=9 --data_dir={cli.data_dir}",
+    )
     with (first := Search(Command.parse(main.parse_flags(flags)))).opened():
         play_out(first, 8)
     with (search := Search(Command.parse(main.parse_flags(flags)))).opened():

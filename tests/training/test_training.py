@@ -41,7 +41,7 @@ def test_the_layout_logs_and_summaries_of_a_pong_run(cli):
     assert f"--mode=play --run_dir={run}" in result.out and "tensorboard --logdir" in result.out
     assert "300/300" in result.out and "Seconds: emulator" in result.out and not result.err
     assert read_json(run / "status.json").items() >= {"state": "finished", "step": 300}.items()
-    assert read_json(run / "settings.json").items() >= {"format_version": 1, "double": True}.items()
+    assert read_json(run / "settings.json").items() >= {"format_version": 2, "double": True}.items()
 
     latest = tf.train.latest_checkpoint(run / "graphVars/play")
     assert latest.endswith("model-300")
@@ -87,18 +87,18 @@ def test_a_time_limit_bootstraps_from_the_true_last_frame(cli):
 
 
 @pytest.mark.slow
-def test_a_prize_is_learned_at_its_weight_and_logged_in_full(cli):
+def test_a_large_reward_is_learned_compressed_and_logged_in_full(cli):
     import qarcade
 
     run = cli.train(
         "--env=tests.toy_envs:Counter-v0 --layers=1:linear --layer_norm=none --discount=0.5",
-        '--env_kwargs={"reward":5} --noscale_rewards --prize_weight=0.25',
+        '--env_kwargs={"reward":4} --noscale_rewards --reward_power=0.5',
         "--steps=6000 --learning_starts=50 --learning_rate=0.05 --target_update_freq=64", QUIET,
     )  # fmt: skip
-    # Each reward counts as 1 + 4 / 4, and endless ones as twice that.
+    # Each reward counts as its root, 2, and endless ones as twice that.
     q = qarcade.load_policy(run).q_values(np.array([[0], [3]]))
     np.testing.assert_allclose(q, 4, atol=0.1)
-    assert {row["score"] for row in read_csv(run / "log.csv")} == {"20"}
+    assert {row["score"] for row in read_csv(run / "log.csv")} == {"16"}
 
 
 def test_the_graph_is_finalized_before_the_first_round(cli, monkeypatch):

@@ -58,7 +58,7 @@ def _decode(value: Any, raw: memoryview) -> Any:
         if isinstance(dtype, str)
         else [(*field[:2], *map(tuple, field[2:])) for field in dtype]
     )
-    if not dtype.itemsize:  # An empty string, as the first release saved it.
+    if not dtype.itemsize:  # An empty string, which frombuffer refuses.
         return np.zeros((), dtype)[()]
     # frombuffer refuses object arrays.
     array = np.frombuffer(raw, dtype, math.prod(shape), offset).reshape(shape).copy()

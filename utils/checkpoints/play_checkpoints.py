@@ -13,7 +13,7 @@ from utils.system import files
 
 KEEP_LAST = 10
 KEEP_EVERY_SECONDS = 2 * 3600
-_WEIGHTS_FILE = re.compile(r"model-(\d+)\..+")
+_WEIGHTS_FILE = re.compile(r"model-(\d+)\.(?:index|data-\d+-of-\d+)")
 
 
 class PlayCheckpoints:

@@ -17,10 +17,12 @@ from settings import UsageError
 from utils.checkpoints import packing
 from utils.checkpoints.digests import Damaged, digest, read_checked, unreadable
 from utils.cli import console
+from utils.run_folder import migration
 from utils.system import files
 
 _KEPT = 2
 _MANIFEST, _STATE = "manifest.json", "state.zst"
+_CHUNK_FILE = re.compile(r"\d+-\d+-[0-9a-f]{12}\.zst")
 _NAME = re.compile(r"(\d+)-step-(\d+)")
 
 
@@ -37,6 +39,7 @@ class TrainCheckpoints:
         # Folder name -> manifest, oldest first: the newest whole checkpoint and the one before.
         self._kept: dict[str, dict[str, Any]] = {}
         self._chunks: dict[str, str] = {}  # Name -> digest, for chunks already on disk.
+        self._own_chunk_files: set[str] = set()  # Those that it has written, or read a record of.
 
     @property
     def best_steps(self) -> set[int]:
@@ -64,7 +67,7 @@ class TrainCheckpoints:
                     with contextlib.suppress(Damaged):
                         self._kept[older] = self._read_manifest(older)
                 self._kept[names[index]], self._chunks = manifest, manifest["chunks"]
-                state = packing.unpack(data.pop(_STATE))
+                state = migration.upgrade_state(packing.unpack(data.pop(_STATE)))
                 weights = {file.removeprefix("model"): content for file, content in data.items()}
                 return Checkpoint(manifest["step"], weights, state)
         if problems:
@@ -108,7 +111,7 @@ class TrainCheckpoints:
                 key: self._chunks.get(key) or self._write_chunk(key, chunks[key]) for key in chunks
             }
             data = {f"model{suffix}": content for suffix, content in checkpoint.weights.items()}
-            data[_STATE] = packing.pack(checkpoint.state)
+            data[_STATE] = packing.pack(migration.stamped(checkpoint.state))
             manifest = {
                 "step": checkpoint.step,
                 "best_step": best_step,
@@ -141,8 +144,11 @@ class TrainCheckpoints:
                 shutil.rmtree(doomed, ignore_errors=True)
         files.remove_partial_files(self._folder)
         needed = {_chunk_file(*item) for m in self._kept.values() for item in m["chunks"].items()}
+        files.remove_abandoned_files(self._replay)
+        # A kill can leave chunks that no manifest names. In a linked folder they may be anyone's.
+        is_linked = self._replay.is_symlink()
         for name in set(files.names_in(self._replay)) - needed:
-            if name.endswith((".zst", files.PARTIAL)):
+            if name in self._own_chunk_files or (_CHUNK_FILE.fullmatch(name) and not is_linked):
                 (self._replay / name).unlink()
 
     def _read(self, name: str, with_replay: bool) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -172,11 +178,13 @@ class TrainCheckpoints:
             raise Damaged(f"{path} is damaged") from None
         if manifest.pop("digest", None) != _self_digest(manifest):
             raise Damaged(f"{path} is damaged")
+        self._own_chunk_files |= {_chunk_file(*item) for item in manifest["chunks"].items()}
         return manifest
 
     def _write_chunk(self, name: str, read: Callable[[], Any]) -> str:
         data = packing.pack(read())
-        files.write_atomically(self._replay / _chunk_file(name, digest(data)), data)
+        self._own_chunk_files.add(file := _chunk_file(name, digest(data)))
+        files.write_atomically(self._replay / file, data)
         return digest(data)
 
 

@@ -15,8 +15,7 @@ qarcade: DQN-family agents for Atari in TensorFlow graph mode.
 
 Precedence: defaults, --preset, --flagfile=FILE, the command line. --noNAME turns a switch off.
 Counts may be typed 1e6, 1_000_000, 500k or 1M. In brackets: the unit, and the value under the
-default preset, fast. It changes a few for deterministic games, such as the default Pong: see
-docs/algorithms.md."""
+default preset for Atari, fast. --dry_run shows what a command would really run."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +29,8 @@ class Catalogue:
     def description(self, spec: Spec) -> str:
         names = self.choices.get(spec.name, spec.choices)
         modes = f" (in {', '.join(spec.modes)})" if spec.modes else ""
-        return spec.help + (f": {', '.join(names)}" if names else "") + modes
+        formula = f". Auto is {spec.formula}" if spec.formula else ""
+        return spec.help + (f": {', '.join(names)}" if names else "") + formula + modes
 
     def value(self, spec: Spec, preset: str) -> str:
         return show(self.presets[preset].get(spec.name, spec.default))
@@ -52,11 +52,14 @@ def markdown(catalogue: Catalogue) -> str:
     lines = [
         "# Flags",
         "",
-        "Generated from `settings.py` by `make docs`. Precedence: defaults, `--preset`,",
-        "`--flagfile`, the command line. With no `--preset` you get the `fast` column (`classic`",
-        "for vector observations), and the default where that is blank. `--noNAME` turns a switch",
-        "off, and counts may be typed 500k, 1M or 1e6. `fast` changes a few values for",
-        "[deterministic games](algorithms.md#deterministic-games), such as the default Pong.",
+        "Generated from `settings.py` by `make docs`. A run's settings are the defaults, then its",
+        "[preset](algorithms.md#presets), then `--flagfile`, then the command line. A flag changes",
+        "only its own setting. A setting that is then `auto` is filled in by its formula.",
+        "`--dry_run` prints each value and where it came from.",
+        "",
+        "With no `--preset`, DQN gets the `fast` column on Atari and `classic` on vectors and",
+        "grids, and the default where that is blank. `--noNAME` turns a switch off, and counts",
+        "may be typed 500k, 1M or 1e6.",
         "",
         "In `--layers`, `32@8x8/4` is 32 filters of 8x8 at stride 4, and `512` is a dense layer.",
         "",

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from settings import SPECS, Spec, UsageError, check_value, show
+from settings import PARTS, SPECS, Spec, UsageError, check_value, show
 
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "y", "on", "1"], True) | dict.fromkeys(
     ["false", "f", "no", "n", "off", "0"], False
@@ -68,7 +68,7 @@ def parse_value(name: str, text: str) -> Any:
         _check_duration(spec, word)
         _check_not_a_fragment(spec, word)
         value = parse_number(name, text, whole=spec.kind is int)
-    elif spec.choices or spec.names_a_part:
+    elif spec.choices or (name in (*PARTS, "preset", "picture_network") and ":" not in word):
         value = word
     elif "\0" in text:
         raise UsageError(f"--{name} holds a NUL character")

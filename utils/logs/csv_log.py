@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from settings import show
+from utils.logs.formatting import format_rows
 from utils.system.files import to_text
 
 _MAX_LINE = 100_000  # The csv module raises on a longer field.
@@ -19,8 +20,7 @@ def to_csv(
     writer = csv.writer(text, lineterminator="\n")
     if header:
         writer.writerow(columns)
-    rows = list(rows)
-    writer.writerows(zip(*(_cells([r.get(name) for r in rows]) for name in columns), strict=True))
+    writer.writerows(format_rows(list(rows), columns, _cell))
     return text.getvalue()
 
 
@@ -74,13 +74,6 @@ def _plain(cell: str, delimiter: str) -> str:
     if delimiter == "," and re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", cell):
         return cell.replace(",", "")
     return cell.replace(".", "").replace(",", ".") if "," in cell else cell
-
-
-def _cells(column: list[object]) -> Iterable[object]:
-    """Formatting floats takes most of the time, and a log's columns repeat theirs."""
-    if set(map(type, column)) != {float}:
-        return map(_cell, column)
-    return map({value: str(_cell(value)) for value in set(column)}.get, column)
 
 
 def _cell(value: object) -> object:

@@ -1,19 +1,30 @@
 """A run's own record of a log: one JSON object a line, in the order of their steps."""
 
 import bisect
+import itertools
 import json
+import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, BinaryIO
 
-Row = dict[str, Any]
+from utils.logs.formatting import format_rows
 
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+Row = dict[str, Any]
 
 
 def to_lines(rows: Iterable[Mapping[str, object]]) -> bytes:
-    return "".join([_encode(row) + "\n" for row in rows]).encode()
+    lines: list[str] = []
+    for names, alike in itertools.groupby(rows, key=tuple):
+        fields = (json.dumps(name).replace("%", "%%") + ":%s" for name in names)
+        template = "{" + ",".join(fields) + "}\n"
+        lines += map(template.__mod__, format_rows(list(alike), names, _to_json))
+    return "".join(lines).encode()
+
+
+def _to_json(value: object) -> str:
+    return repr(value) if type(value) is float and math.isfinite(value) else json.dumps(value)
 
 
 class RecordFile:

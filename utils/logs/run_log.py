@@ -29,7 +29,7 @@ class RunLog:
         self._written_at = -math.inf
 
     def rows(self) -> list[Row]:
-        """Safe beside a writer. A run from before there were records has only its CSV."""
+        """Safe beside a writer. Where the record is missing, the CSV stands in for it."""
         try:
             return list(self._record.rows())
         except FileNotFoundError:

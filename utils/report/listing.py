@@ -20,9 +20,11 @@ from utils.utility import Utility
 Row = dict[str, Any]
 COLUMNS = (
     "run", "game", "variant", "preset", "changed", "seed", "state", "step", "score", "scored_by",
-    "updated", "age_seconds", "bytes", "folder",
+    "updated", "age_seconds", "bytes", "folder", "agent",
 )  # fmt: skip
-_HEADINGS = ("Game", "Variant", "Changed", "Seed", "State", "Step", "Score", "Age", "Size", "Run")
+_HEADINGS = (
+    "Game", "Variant", "Changed", "Seed", "State", "Step", "Score", "Age", "Size", "Run"
+)  # fmt: skip
 _WIDEST = 48
 _SPANS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 
@@ -37,7 +39,7 @@ def rows_under(
             s = record.settings
             if not wanted(folder.root.name, s):
                 continue
-            recipe = explain(s)
+            recipe = explain(record)
         except (UsageError, OSError) as error:
             console.warn(f"skipped a run: {error}")
             continue
@@ -49,6 +51,7 @@ def rows_under(
             s.seed, utility.state(status), status.get("step", 0), *score,
             datetime.fromtimestamp(updated, UTC).isoformat(timespec="seconds"),
             max(0, round(time.time() - updated)), _bytes_in(folder.root), str(folder.root),
+            recipe.agent,
         )  # fmt: skip
         yield dict(zip(COLUMNS, values, strict=True))
 
@@ -62,23 +65,28 @@ def write(path: Path, rows: Sequence[Row]) -> None:
 
 def as_text(rows: Sequence[Row]) -> str:
     """Padded by hand: a table library takes seconds over a thousand rows."""
-    table = [_HEADINGS, *map(_cells, rows)]
+    agents = {agent: n for n, agent in enumerate(dict.fromkeys(x["agent"] for x in rows), start=1)}
+    table = [_HEADINGS, *(_cells(row, agents[row["agent"]]) for row in rows)]
     widths = [min(_WIDEST, max(map(len, column))) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", *(_printable(f"[{n}] {x}") for x, n in agents.items())])
 
 
-def _cells(row: Row) -> tuple[str, ...]:
+def _cells(row: Row, note: int) -> tuple[str, ...]:
     score = "-" if row["score"] is None else f"{row['score']:,.1f} ({row['scored_by']})"
     unit, seconds = next((span for span in _SPANS if row["age_seconds"] >= span[1]), _SPANS[-1])
     changed = f"{row['preset']} {row['changed']}"
     changed = changed if len(changed) <= _WIDEST else f"{changed[: _WIDEST - 3]}..."
     cells = (
-        row["game"], row["variant"], changed, str(row["seed"]),
+        row["game"], f"{row['variant']} [{note}]", changed, str(row["seed"]),
         row["state"], f"{row['step']:,}", score, f"{row['age_seconds'] // seconds}{unit}",
         f"{row['bytes'] / 1e6:,.1f} MB", row["run"],
     )  # fmt: skip
-    return tuple(cell if cell.isprintable() else ascii(cell) for cell in cells)
+    return tuple(map(_printable, cells))
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else ascii(text)
 
 
 def _score(

@@ -40,6 +40,7 @@ def write_report(page: Path, runs: Sequence[Run], notes: Sequence[Note]) -> None
             "figures": list(map(_inline, figures.values())),
             "published": bool(theirs),
             "unlike_published": unlike,
+            "agents": {label(run): run.recipe for run in same_env},
             "scores": list(map(tables.scores_for_the_page, tables.score_rows(same_env))),
             "videos": [(run, link) for run in same_env if (link := _place_video(run, folder))],
         })  # fmt: skip

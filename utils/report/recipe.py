@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from settings import SPECS, Settings, Variant, show
+from settings import SPECS, Variant, show
+from utils.run_folder.run_record import RunRecord
 
 
 @dataclass(frozen=True)
@@ -11,12 +12,23 @@ class Recipe:
     in_use: dict[str, object]  # The learning settings that its variant uses, but for env and seed.
     departures: dict[str, object]  # Those of them that differ from its preset.
     rom: str  # Empty outside Atari.
+    additions: tuple[str, ...]  # All that makes the agent differ from its textbook algorithm.
+    methods: str  # A paragraph, and its references.
+
+    @property
+    def algorithm(self) -> str:
+        name = str(self.in_use["algorithm"])
+        return name if ":" in name else name.upper()
+
+    @property
+    def agent(self) -> str:
+        return self.algorithm + f" with {', '.join(self.additions)}" * bool(self.additions)
 
     @property
     def variant(self) -> str:
         """Such as DQN double dueling."""
         names = [name for name in self.departures if SPECS[name].group is Variant]
-        return " ".join([str(self.in_use["algorithm"]).upper(), *self.words(names)])
+        return " ".join([self.algorithm, *self.words(names)])
 
     def changes(self, among: Iterable[str] = SPECS) -> list[str]:
         """The other departures."""
@@ -31,4 +43,4 @@ class Recipe:
         ]
 
 
-Explain = Callable[[Settings], Recipe]
+Explain = Callable[[RunRecord], Recipe]

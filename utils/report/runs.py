@@ -90,7 +90,7 @@ def _read_run(
     utility = Utility(folder)
     record, status = utility.read_record(), utility.read_status()
     settings, wrapped = record.settings, _has_wrappers(record)
-    recipe = explain(settings)
+    recipe = explain(record)
     rows = utility.game_log(()).rows()
     # A row with no shaped return beside it has that return as its score.
     own_rows = [row for row in rows if row.get("shaped_return") is not None] if wrapped else rows

@@ -25,7 +25,7 @@ def run_rows(runs: Sequence[Run]) -> list[Row]:
             "score": None if math.isnan(run.final.mean) else run.final.mean,
         }
         | {"scored_at_step": run.final.step, "protocol": run.final.protocol}
-        | {"agent": label(run), "games_cut_off": run.final.cut_off}
+        | {"agent": label(run), "games_cut_off": run.final.cut_off, "method": run.recipe.agent}
         for run in runs
     ]
 

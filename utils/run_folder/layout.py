@@ -6,8 +6,8 @@ from pathlib import Path
 
 from settings import Options
 
-PRETRAINED = Path(__file__).resolve().parents[2] / "agent" / "pretrained"
-SUITE_AGENTS = PRETRAINED.with_name("pretrained_suite")
+SUITE_AGENTS = Path(__file__).resolve().parents[2] / "agent" / "pretrained_suite"
+PRETRAINED = SUITE_AGENTS / "Pong"
 SET_ASIDE = ".set-aside-"  # With a number, it ends the name of a run that --restart has replaced.
 
 
@@ -36,6 +36,10 @@ class RunFolder:
     @property
     def status_file(self) -> Path:
         return self.root / "status.json"
+
+    @property
+    def methods_file(self) -> Path:
+        return self.root / "methods.txt"
 
     @property
     def lock_file(self) -> Path:

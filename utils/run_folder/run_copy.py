@@ -14,7 +14,12 @@ def copy_run(source: RunFolder, target: RunFolder) -> None:
     own = target.evaluation_file, target.play_log_file, target.records / "play.jsonl"
     skipped = {source.root / path.relative_to(target.root) for path in own if path.exists()}
     skipped |= {source.settings_file, source.lock_file, source.lease_file}
-    for folder, _, names in os.walk(source.root, onerror=_raise):
+    # Only the user's own run can have links that lead out of it. A link back into it would loop.
+    for folder, subfolders, names in os.walk(source.root, onerror=_raise, followlinks=True):
+        here = Path(folder).resolve()
+        subfolders[:] = [
+            x for x in subfolders if not here.is_relative_to(Path(folder, x).resolve())
+        ]
         for path in (Path(folder, name) for name in names):
             if path in skipped or path.suffix == files.PARTIAL:
                 continue

@@ -18,6 +18,7 @@ from settings import UsageError
 
 PARTIAL = ".partial"
 _HOST = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
+_PARTIAL_NAME = re.compile(rf"\.(?:(\w+)-(\d{{1,9}})-)?[0-9a-f]{{32}}\{PARTIAL}")
 _RETRY_SECONDS = (0.01, 0.05, 0.2, 0.5)
 _ABANDONED_SECONDS = 3600
 
@@ -99,19 +100,20 @@ def names_in(folder: Path) -> list[str]:
 def remove_partial_files(folder: Path) -> None:
     """What killed writers left. Only for a folder that nobody else writes to."""
     for name in names_in(folder):
-        if name.endswith(PARTIAL):
+        if _PARTIAL_NAME.fullmatch(name):
             (folder / name).unlink(missing_ok=True)
 
 
 def remove_abandoned_files(root: Path) -> None:
     """The same, at any depth, in a folder where a live process may be writing a video."""
     for path in root.rglob(f".*{PARTIAL}"):
-        owner = re.match(r"\.(\w+)-(\d{1,9})-", path.name)
+        if not (owner := _PARTIAL_NAME.fullmatch(path.name)):
+            continue
         with contextlib.suppress(OSError):
-            if owner and owner[1] == _HOST:
+            if owner[1] == _HOST:
                 alive = psutil.pid_exists(int(owner[2]))
             else:  # Another machine's processes cannot be seen.
-                alive = bool(owner) and time.time() - path.stat().st_mtime < _ABANDONED_SECONDS
+                alive = bool(owner[1]) and time.time() - path.stat().st_mtime < _ABANDONED_SECONDS
             if not alive:
                 path.unlink()
 

@@ -7,12 +7,17 @@ from agent.networks.heads.implicit_quantile import ImplicitQuantileHead
 from agent.networks.heads.policy import PolicyHead
 from agent.networks.heads.quantile import QuantileHead
 from agent.networks.heads.scalar import ScalarHead
+from agent.user_code.parts import Table
 
-HEADS: dict[str, type[Head]] = {
-    "scalar": ScalarHead,
-    "hl_gauss": HistogramHead,
-    "c51": CategoricalHead,
-    "qr": QuantileHead,
-    "iqn": ImplicitQuantileHead,
-    "policy": PolicyHead,
-}
+HEADS: Table[Head] = Table(
+    "head",
+    Head,
+    {
+        "scalar": ScalarHead,
+        "hl_gauss": HistogramHead,
+        "c51": CategoricalHead,
+        "qr": QuantileHead,
+        "iqn": ImplicitQuantileHead,
+        "policy": PolicyHead,
+    },
+)

@@ -53,8 +53,9 @@ class Loss(NamedTuple):
     priorities: tf.Tensor
 
 
+@dataclass(frozen=True)
 class Head(ABC):
-    """A head is a frozen dataclass. Its fields are the settings that it uses, by their names."""
+    """A head's fields are the settings that it uses, by their names."""
 
     # Whether it learns the return's whole distribution, and not only its mean.
     distributional: ClassVar[bool] = False

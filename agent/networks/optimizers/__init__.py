@@ -5,10 +5,8 @@ from agent.networks.optimizers.base import Optimizer
 from agent.networks.optimizers.radam import RAdam
 from agent.networks.optimizers.rmsprop import RMSProp
 from agent.networks.optimizers.soap import SOAP
+from agent.user_code.parts import Table
 
-OPTIMIZERS: dict[str, type[Optimizer]] = {
-    "adam": Adam,
-    "rmsprop": RMSProp,
-    "radam": RAdam,
-    "soap": SOAP,
-}
+OPTIMIZERS: Table[Optimizer] = Table(
+    "optimizer", Optimizer, {"adam": Adam, "rmsprop": RMSProp, "radam": RAdam, "soap": SOAP}
+)

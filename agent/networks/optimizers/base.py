@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any
 
 from utils.system.tensorflow_loader import tf, v1
@@ -10,8 +11,9 @@ from utils.system.tensorflow_loader import tf, v1
 Gradients = list[tuple["tf.Tensor", "tf.Variable"]]
 
 
+@dataclass(frozen=True)
 class Optimizer(ABC):
-    """An optimizer is a frozen dataclass. Its fields are the settings that it uses."""
+    """An optimizer's fields are the settings that it uses."""
 
     @abstractmethod
     def apply(self, gradients: Gradients, learning_rate: tf.Tensor) -> tf.Operation:

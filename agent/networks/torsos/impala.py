@@ -31,7 +31,8 @@ class Impala(Torso):
                 x += conv(f"{name}b", tf.nn.relu(inner), layer)
         return tf.nn.relu(x)
 
-    def measure_stem(self, size: Size) -> Size:
+    def measure_stem(self, size: Size, layers: Layers) -> Size:
+        """Exactly, and without TensorFlow."""
         for layer in _STAGES:
             size = size.after(layer)
             height, width, filters = size.shape

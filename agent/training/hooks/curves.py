@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 from typing import Any
 
+from agent.algorithms.base import Algorithm
 from agent.algorithms.updater import Totals
 from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position, Round
-from agent.training.schedules import Schedules
 from settings import show
 from utils.logs.summaries import Scalars
 from utils.system.tensorflow_loader import tf, v1
@@ -19,17 +19,11 @@ class Curves(Hook):
     state_key = "curves"
 
     def __init__(
-        self,
-        session: v1.Session,
-        schedules: Schedules,
-        names: list[str],
-        period: int,
-        callbacks: Callbacks,
+        self, session: v1.Session, algorithm: Algorithm, period: int, callbacks: Callbacks
     ) -> None:
-        """`names` are those of the means that the updates report."""
         self._callbacks = callbacks
-        self._session, self._schedules, self._period = session, schedules, period
-        names = ["epsilon", "learning_rate", *names]
+        self._session, self._algorithm, self._period = session, algorithm, period
+        names = ["epsilon", "learning_rate", *algorithm.updater.curve_names]
         self._scalars = {name: Scalars([f"learning/{name}"]) for name in names}
         self._at_last_point = Totals()
 
@@ -39,8 +33,11 @@ class Curves(Hook):
     def after_round(self, record: Round) -> None:
         if not record.passed_steps(self._period):
             return
-        step, totals, schedules = record.after.step, record.after.totals, self._schedules
-        values = {"epsilon": schedules.epsilon(step), "learning_rate": schedules.rate(step)}
+        step, totals, algorithm = record.after.step, record.after.totals, self._algorithm
+        values = {
+            "epsilon": algorithm.epsilon(step),
+            "learning_rate": algorithm.schedules.rate(step),
+        }
         values |= totals.means_since(self._at_last_point)
         for name, value in values.items():
             self._writer.add_summary(self._scalars[name].run_one(self._session, value), step)

@@ -7,6 +7,7 @@ import statistics
 from collections.abc import Callable
 from typing import Any
 
+from agent.algorithms.now import Now
 from agent.evaluation.episode_count import auto_count, during_training
 from agent.evaluation.games import describe_mean, mean_info, play_games, wrapper_effects
 from agent.evaluation.protocol import Protocol
@@ -14,7 +15,6 @@ from agent.networks.forward import Forward
 from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position
-from agent.training.schedules import crossings
 from utils.cli import console
 from utils.logs.game_records import info_column, info_tag
 from utils.logs.summaries import Scalars
@@ -35,7 +35,7 @@ class EvaluatorSettings:
 class Evaluator(Hook):
     """An evaluation can take minutes, so the trainer calls it, and can save or stop within it."""
 
-    state_key = "judge"  # Fixed by the checkpoint format.
+    state_key = "evaluator"
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Evaluator(Hook):
         names = protocol.env.info_names
         self._info_scalars = {name: Scalars([info_tag("evaluation_info", name)]) for name in names}
         self._settings, self._protocol, self._policy = settings, protocol, policy
-        self._log = utility.evaluation_log(("step", *_MEASURES, "episodes", "low", "high"))
+        self._log = utility.evaluation_log(("step", *_MEASURES, "episodes"))
         self._scalars = Scalars(f"evaluation/{name}" for name in _MEASURES)
         self.means: list[float] = []
         self.best_step: int | None = None
@@ -61,7 +61,7 @@ class Evaluator(Hook):
         self._log.rewind(self._last_step)
 
     def is_due(self, step: int) -> bool:
-        return bool(crossings(self._settings.eval_freq, self._last_step, step))
+        return bool(Now(self._last_step, step).times(self._settings.eval_freq))
 
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
         """Returns whether it ran to its end; otherwise it leaves no trace."""

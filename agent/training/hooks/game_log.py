@@ -6,7 +6,7 @@ import contextlib
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from agent.networks.calls import RepeatedCalls
 from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position, Round
-from agent.training.schedules import Schedules
 from utils.logs.game_records import GAME_TAGS, RECENT_GAMES, info_column, info_tag, is_plotted
 from utils.logs.summaries import Scalars
 from utils.system.machine import LoadMeter
@@ -45,14 +44,14 @@ class GameLog(Hook):
         self,
         utility: Utility,
         session: v1.Session,
-        schedules: Schedules,
+        epsilon: Callable[[int], float],
         num_envs: int,
         info_names: list[str],
         callbacks: Callbacks,
     ) -> None:
         self._callbacks = callbacks
         self._info_scalars = {name: Scalars([info_tag("info", name)]) for name in info_names}
-        self._run, self._schedules = RepeatedCalls(session), schedules
+        self._run, self._epsilon = RepeatedCalls(session), epsilon
         self._log = utility.game_log(COLUMNS)
         self._scalars = Scalars(_TAGS.values())
         self._recent: deque[float] = deque(maxlen=RECENT_GAMES)
@@ -113,16 +112,17 @@ class GameLog(Hook):
                 "score": game.score,
                 "length": game.length,
                 "average_score": self.average,
-                "duration": round(seconds - began, 3),
-                "epsilon": self._schedules.epsilon(step),
+                # This is several times faster than `round(x, 3)`.
+                "duration": round(1000 * (seconds - began)) / 1000,
+                "epsilon": self._epsilon(step),
                 "total_loss": loss,
                 "average_loss": loss / max(updates, 1),
                 "updates": updates,
                 "truncated": game.truncated,
-                "seconds": round(seconds, 3),
+                "seconds": round(1000 * seconds) / 1000,
             }
-            if (shaped_return := getattr(game, "shaped_return", None)) is not None:
-                row["shaped_return"] = shaped_return
+            if game.shaped_return is not None:
+                row["shaped_return"] = game.shaped_return
             for name, value in game.info.items():
                 row[info_column(name, row)] = value
             yield row

@@ -12,7 +12,7 @@ from utils.system.tensorflow_loader import v1
 from utils.utility import Utility
 
 _HEIGHT = 420
-_LAST_ROUNDS = 450
+_LAST_ROUNDS, _SHORTEST_WORTH_WATCHING = 450, 4
 
 
 class VideoRecorder(Hook):
@@ -51,6 +51,10 @@ class VideoRecorder(Hook):
             if self._game and ended:
                 self._finish(self._game, step, f"score-{ended.score:g}")
                 self._game = None
+                if (
+                    ended.length < _SHORTEST_WORTH_WATCHING
+                ):  # Or videos would take most of the time.
+                    self._period *= 2
             if self._last_moments and step >= self._budget:
                 self._finish(self._last_moments, step, "last-moments")
                 self._last_moments = None

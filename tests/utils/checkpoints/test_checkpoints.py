@@ -78,7 +78,8 @@ def test_a_damaged_replay_names_reset_replay_which_keeps_the_rest(cli, damage):
     assert "--reset_replay" in cli.refused(RUN, "--steps=600") and snapshot(run) == before
 
     def updates():
-        return TrainCheckpoints(run / "graphVars/train").load().state["loop"]["learner"]["updater"]
+        learner = TrainCheckpoints(run / "graphVars/train").load().state["loop"]["learner"]
+        return learner["algorithm"]["updater"]
 
     at_400 = updates()
     cli.ok(RUN, "--steps=496 --reset_replay")

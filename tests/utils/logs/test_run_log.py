@@ -1,6 +1,7 @@
 """Nothing that the user or the run wrote to a log is ever lost."""
 
 import contextlib
+import json
 import os
 import random
 import re
@@ -12,6 +13,7 @@ import pytest
 
 from tests.helpers import CARTPOLE, ROOT, logged_games, read_csv, snapshot
 from utils.logs import run_log
+from utils.logs.record_file import to_lines
 from utils.logs.run_log import RunLog
 
 SAVES = {
@@ -169,6 +171,16 @@ def test_a_rewind_leaves_a_linked_copy_of_the_run_alone(tmp_path, link):
     reopen(tmp_path / "b", 0).append({"step": 1, "score": 9})
     assert snapshot(tmp_path / "a") == before
     assert (tmp_path / "b/log.csv").read_text() == "step,score\n1,9\n"
+
+
+def test_the_record_holds_what_the_json_module_would_write():
+    rng = random.Random(0)
+    kinds = [[1, 10**30], [0.1, 1e-9, float("nan"), float("-inf")], [True, False], [1, 1.0, True]]
+    kinds.append([None, '%s"\n', [1]])
+    rows = [{f'{i} %s "é': rng.choice(kind) for i, kind in enumerate(kinds)} for _ in range(50)]
+    rows.insert(20, {"step": 1})
+    expected = [json.dumps(row, separators=(",", ":")) for row in rows]
+    assert to_lines(rows).decode().splitlines() == expected
 
 
 def test_rows_that_wait_to_be_written_are_in_a_save(tmp_path, monkeypatch):

@@ -1,13 +1,16 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 from matplotlib.figure import Figure
 
 from agent.envs import ids
+from agent.runs.command import Command
+from agent.runs.new_settings import resolve
 from agent.runs.recipes import explain
-from tests.helpers import PONG, ROOT, read_csv, read_json, resolve
+from tests.helpers import PONG, ROOT, read_csv, read_json
 from utils.report import plots
 from utils.report.runs import read_runs
 from utils.report.statistics import mean_interval
@@ -22,7 +25,10 @@ def fake_run(
 ):
     folder = RunFolder(root / name)
     rules = dict(env=env, sticky=ids.parse(env).sticky, frame_skip=ids.parse(env).frame_skip)
-    RunRecord(resolve({"preset": "tiny"} | rules | flags)).write(folder)
+    making = {name: flags.pop(name) for name in ("wrappers", "env_kwargs") if name in flags}
+    new = resolve(Command.parse({"preset": "tiny"} | rules | flags).flags)
+    making = Command.parse(making).flags
+    RunRecord(replace(new.settings, **making), changed=[*new.changed, *making]).write(folder)
     run_record.write_status(folder, state, step)
     rows = "".join(f"{t},{score * t / 300},{t / 10}\n" for t in range(100, step + 1, 100))
     folder.log_file.write_text(f"step,score,seconds\n{rows}")
@@ -84,8 +90,8 @@ def test_unused_settings_part_no_seeds_and_labels_omit_what_a_variant_implies(cl
     rows = read_csv(cli.data_dir / "report/iqm.csv")
     assert {row["variant"]: row["runs"] for row in rows} == {
         "DQN (tiny)": "2",
-        "PQN (tiny)": "1",
-        "PQN (tiny, q_lambda=0.5)": "1",
+        "PQN (fast_pqn)": "1",
+        "PQN (fast_pqn, q_lambda=0.5)": "1",
         "DQN noisy (tiny)": "1",
     }
 

@@ -129,10 +129,10 @@ def test_a_resume_removes_dead_writers_partial_files_and_spares_a_live_ones(cli)
     run = cli.train(CARTPOLE, "--steps=8")
     live = files.partial_path(run / "gymRecordings/playingVids")
     dead = live.name.replace(f"-{os.getpid()}-", "-99999999-")
-    for path in (live, run / dead, run / "records" / dead, live.with_name(".0a1b.partial")):
+    for path in (live, run / dead, run / "records" / dead, live.with_name(".mine.partial")):
         path.touch()
     cli.ok(CARTPOLE, "--steps=16")
-    assert list(run.rglob("*.partial")) == [live]
+    assert set(run.rglob("*.partial")) == {live, live.with_name(".mine.partial")}
 
 
 @pytest.mark.parametrize("mode", ["evaluate", "play"])

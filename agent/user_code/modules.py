@@ -7,7 +7,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 
-from agent.envs.faults import explain
+from agent.user_code.faults import explain
 from settings import UsageError
 
 _OUR_NAMES = ("agent", "utils", "settings", "main")

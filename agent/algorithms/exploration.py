@@ -1,13 +1,13 @@
 """Epsilon-greedy exploration."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from agent import seeds
-from agent.algorithms.base import QFunction
-from agent.algorithms.now import Now
-from agent.states import legal_actions, random_legal_actions, sample_actions
+from agent.states import legal_actions, random_legal_actions
+
+LazyQ = Callable[[], np.ndarray]  # Called only if some action is not random.
 
 
 class EpsilonGreedy:
@@ -20,18 +20,19 @@ class EpsilonGreedy:
         num_envs: int,
         num_actions: int,
         rng: np.random.Generator,
+        epsilon: Callable[[int], float],
         longest_hold: int,
         hold_until: int,
     ) -> None:
-        self._num_actions, self._rng = num_actions, rng
+        self._num_actions, self._rng, self._epsilon = num_actions, rng, epsilon
         self._longest_hold, self._hold_until = longest_hold, hold_until
         self._held_actions = np.zeros(num_envs, np.int64)
         self._steps_held = np.zeros(num_envs, np.int64)
 
-    def act(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray:
+    def act(self, q_values: LazyQ, states: np.ndarray, step: int) -> np.ndarray:
         """One action for each env."""
-        longest = self._longest_hold if now.step < self._hold_until else 1
-        explores, random_actions = self._draw(states, now.epsilon)
+        longest = self._longest_hold if step < self._hold_until else 1
+        explores, random_actions = self._draw(states, step)
         if (legal := legal_actions(states)) is not None:
             self._steps_held *= legal[np.arange(len(states)), self._held_actions]
         explores &= self._steps_held == 0
@@ -42,34 +43,21 @@ class EpsilonGreedy:
         self._steps_held -= holding
         if holding.all():
             return self._held_actions.copy()
-        return np.where(holding, self._held_actions, q_values(states).argmax(axis=1))
+        return np.where(holding, self._held_actions, q_values().argmax(axis=1))
 
-    def choose(self, q_values: QFunction, states: np.ndarray, now: Now) -> np.ndarray:
+    def choose(self, q_values: LazyQ, states: np.ndarray, step: int) -> np.ndarray:
         """Actions for any states, without holding them."""
-        explores, random_actions = self._draw(states, now.epsilon)
-        return np.where(explores, random_actions, q_values(states).argmax(axis=1))
-
-    def sample(self, logits: np.ndarray) -> np.ndarray:
-        """An actor explores by its own probabilities."""
-        return sample_actions(logits, self._rng)
-
-    def noise_seed(self) -> np.int64:
-        """For the weight noise of one acting pass."""
-        return seeds.noise_seed(self._rng)
+        explores, random_actions = self._draw(states, step)
+        return np.where(explores, random_actions, q_values().argmax(axis=1))
 
     def get_state(self) -> dict[str, Any]:
-        return {
-            "rng": self._rng.bit_generator.state,
-            "held_actions": self._held_actions.copy(),
-            "steps_held": self._steps_held.copy(),
-        }
+        return {"held_actions": self._held_actions.copy(), "steps_held": self._steps_held.copy()}
 
     def set_state(self, state: dict[str, Any]) -> None:
-        self._rng.bit_generator.state = state["rng"]
         self._held_actions, self._steps_held = state["held_actions"], state["steps_held"]
 
-    def _draw(self, states: np.ndarray, epsilon: float) -> tuple[np.ndarray, np.ndarray]:
-        explores = self._rng.random(len(states)) < epsilon
+    def _draw(self, states: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+        explores = self._rng.random(len(states)) < self._epsilon(step)
         if (legal := legal_actions(states)) is not None:
             return explores, random_legal_actions(legal, self._rng)
         return explores, self._rng.integers(self._num_actions, size=len(states))

@@ -16,7 +16,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from agent.envs.faults import is_library
+from agent.user_code.faults import is_library
 
 _SCALARS = {type(None), bool, int, float, complex, str, bytes, range}
 _MAX_DEPTH = 40

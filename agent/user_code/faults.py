@@ -7,22 +7,32 @@ import traceback
 from pathlib import Path
 from typing import Any
 
-_OURS = str(Path(__file__).resolve().parents[1])
+_ROOT = Path(__file__).resolve().parents[2]
+_OURS = (
+    *(f"{_ROOT / name}{os.sep}" for name in ("agent", "utils")),
+    *(str(_ROOT / f"{name}.py") for name in ("main", "qarcade", "settings")),
+)
 _LIBRARIES = tuple({sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")})
 
 
 def explain(error: BaseException) -> str:
     """Names the last line of the user's code that ran, or else the last that is not ours."""
     frames = traceback.extract_tb(error.__traceback__)
-    others = [f for f in frames if not f.filename.startswith((_OURS, "<frozen"))]
+    others = [f for f in frames if not f.filename.startswith((*_OURS, "<frozen"))]
     users = [frame for frame in others if not frame.filename.startswith(_LIBRARIES)] or others
     place = f" ({users[-1].filename}, line {users[-1].lineno})" if users else ""
     return f"{type(error).__name__}: {error}{place}"
 
 
+def is_users(error: BaseException) -> bool:
+    """Whether it was raised in or below code of the user's."""
+    files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+    return not all(is_library(file) or not os.path.isfile(file) for file in files)
+
+
 def is_library(file: str) -> bool:
     """Whether it is Python's, an installed package's or ours, and so not the user's."""
-    return file.startswith((*_LIBRARIES, _OURS + os.sep))
+    return file.startswith((*_LIBRARIES, *_OURS))
 
 
 def place_of(method: Any) -> str:

@@ -1,0 +1,42 @@
+"""Operations over the last axis, the actions, of a tensor or a NumPy array."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import scipy
+
+from utils.system.tensorflow_loader import tf
+
+Array = Any  # A tf.Tensor or an np.ndarray.
+
+
+def total(x: Array) -> Array:
+    return x.sum(axis=-1) if isinstance(x, np.ndarray) else tf.reduce_sum(x, axis=-1)
+
+
+def largest(x: Array) -> Array:
+    return x.max(axis=-1) if isinstance(x, np.ndarray) else tf.reduce_max(x, axis=-1)
+
+
+def at_least(x: Array, floor: float) -> Array:
+    return np.maximum(x, floor) if isinstance(x, np.ndarray) else tf.maximum(x, floor)
+
+
+def one_hot_argmax(x: Array) -> Array:
+    if isinstance(x, np.ndarray):
+        return (np.arange(x.shape[-1]) == x.argmax(axis=-1, keepdims=True)).astype(float)
+    return tf.one_hot(tf.argmax(x, axis=-1), x.shape[-1])
+
+
+def log_softmax(x: Array) -> Array:
+    return scipy.special.log_softmax(x, -1) if isinstance(x, np.ndarray) else tf.nn.log_softmax(x)
+
+
+def softmax_and_entropy(x: Array) -> tuple[Array, Array]:
+    if isinstance(x, np.ndarray):
+        probs = scipy.special.softmax(x, axis=-1)
+        return probs, total(scipy.special.entr(probs))
+    probs = tf.exp(log_probs := log_softmax(x))
+    return probs, -total(probs * log_probs)

@@ -1,0 +1,1 @@
+"""Finds the modules and classes that a user names, and explains their errors."""
