@@ -130,12 +130,13 @@ class Game:
         formula="on where rewards are not clipped",
     )  # fmt: skip
     reward_unit: str = setting(
-        "largest", "A power of ten near the largest reward so far, or the first 100's mean size",
-        choices=("largest", "mean"),
-    )  # fmt: skip
+        "largest",
+        "Unit of scaled rewards: a power of ten near the largest so far, or an ordinary one's size",
+        choices=("largest", "usual"),
+    )
     reward_power: float = setting(
         1.0, "Learn from each reward's size raised to this power, which can change the best policy",
-        within=SHARE,
+        within=SHARE, formula="0.75 on Atari, otherwise 1",
     )  # fmt: skip
 
 
@@ -214,9 +215,10 @@ class Learning:
 
     num_envs: int = setting(1, "Games stepped per acting call", GAMES, (1, 1024))
     batch_size: int = setting(32, "Size of one update", "transitions", (1, 65_536))
-    replay_size: int = setting(
-        1_000_000, "Capacity of the replay", "frames", (2, 10**9),
-        formula="a third of the first --steps, from 50,000 to 600,000",
+    replay_size: int = setting(1_000_000, "Most that the replay holds", "frames", (2, 10**9))
+    replay_share: float = setting(
+        1.0, "A replay of blocks holds this share of the run so far, and at least 50,000 frames",
+        within=SHARE,
     )  # fmt: skip
     learning_starts: int = setting(50_000, "Play before the first update", STEPS)
     train_freq: int = setting(4, "Period of replay updates", STEPS, POSITIVE)
@@ -229,6 +231,10 @@ class Learning:
     ema_decay: float = setting(
         0.0, "Play with a moving average of the weights, decayed per update; 0 is off",
         within=(0, 0.999999),
+    )  # fmt: skip
+    ema_share: float = setting(
+        0.0, "Without --ema_decay, play with the weights' average over this last share of the run",
+        within=SHARE,
     )  # fmt: skip
     per_alpha: float = setting(0.6, "Priority exponent; 0 is uniform", within=SHARE)
     per_beta: float = setting(0.4, "Initial importance exponent; it rises to 1", within=SHARE)
@@ -243,6 +249,9 @@ class Learning:
     q_lambda: float = setting(0.65, "Lambda of those returns and PQN's; 0 is one-step", "", SHARE)
     q_lambda_final: float | None = setting(
         None, "Lambda at the end of the schedule; auto keeps it constant", within=SHARE
+    )
+    blunder_gap: float = setting(
+        0.0, "A block's returns stop before an action whose Q is this far below the best; 0 is off"
     )
     advantage_learning: float = setting(
         0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)
@@ -264,12 +273,17 @@ class Optimizer:
     optimizer: str = setting("adam", "Rule that turns gradients into steps")
     learning_rate: float = setting(1e-4, "Initial learning rate", within=(1e-12, 1e12))
     lr_schedule: str = setting(
-        "constant", "Exponential is a staircase", choices=("constant", "linear", "exponential")
+        "constant",
+        "How the learning rate falls. Exponential is a staircase, and power has no end: it "
+        "multiplies the rate by (1 + step / --lr_steps) ^ -(--lr_power)",
+        choices=("constant", "linear", "exponential", "power"),
     )
     lr_steps: int = auto(
-        50_000_000, "Length of the learning rate's schedule", "the first --steps", STEPS, POSITIVE
-    )
-    lr_final_share: float = setting(0.1, "Share of the rate left at that horizon", within=SHARE)
+        50_000_000, "Length of the learning rate's schedule, or the time scale of power",
+        "--steps; a larger budget replans a linear or exponential schedule", STEPS, POSITIVE,
+    )  # fmt: skip
+    lr_power: float = setting(0.8, "Exponent of --lr_schedule=power", within=(0, 10))
+    lr_final_share: float = setting(0.1, "Share of the rate left at --lr_steps", within=SHARE)
     lr_stairs: int = setting(10, "Drops in the exponential staircase", within=POSITIVE)
     optimizer_epsilon: float = setting(
         1e-8,
@@ -304,8 +318,12 @@ class Exploration:
 
 @dataclass(frozen=True)
 class Heads:
-    """Distributional heads and Munchausen"""
+    """Heads and Munchausen"""
 
+    value_knee: float = setting(
+        0.0, "Outputs stand for returns on a scale that is logarithmic beyond this; 0 is linear",
+        within=(0, 1e9),
+    )  # fmt: skip
     atoms: int = setting(51, "C51's support points", within=(2, 1001))
     v_min: float = auto(
         -10.0, "C51's lowest return, in learning's unit",
@@ -398,7 +416,13 @@ class Evaluation:
         None, "Size of an evaluation after training; auto is 30, or more if episodes are short",
         GAMES, (1, 10_000),
     )  # fmt: skip
-    eval_env: str = setting("", "Another spelling of the game, for its skip and stickiness")
+    eval_env: str = setting("", "Env to score on, if not --env; its spaces must fit")
+    eval_env_kwargs: str | None = setting(None, "Its arguments; auto is --env_kwargs")
+    eval_wrappers: str | None = setting(None, "Its wrappers; auto is --wrappers, and '' is none")
+    eval_game_mode: int | None = setting(None, "Its variation; auto is --game_mode", "", (0, 255))
+    eval_difficulty: int | None = setting(
+        None, "Its difficulty; auto is --difficulty", "", (0, 255)
+    )
     eval_seed: int = setting(0, "Seed of the games, apart from training's streams", within=SEEDS)
     eval_epsilon: float = setting(0.01, "Chance of a random action", within=SHARE)
     eval_sample: bool = setting(False, "An actor-critic draws its action, not the likeliest one")

@@ -64,7 +64,7 @@ class Algorithm(ABC):
         self.model = Model(settings, context.layout, context.num_actions)
         self.updater = Updater(
             context.session, self.model, self.rng, context.stopwatch, self.schedules,
-            settings.ema_decay, settings.trace_freq,
+            settings.trace_freq,
         )  # fmt: skip
 
     @abstractmethod

@@ -84,6 +84,7 @@ class DQNLambda(QLearning):
         # As in dqn.py: the policy in the next state, and what is added to a step's own reward.
         s, steps = self.settings, self.store.records(blocks.rows)
         taken = steps["action"][..., None] == np.arange(q.shape[1])
+        advantages = targets.advantage(q[before], taken)
         if s.munchausen:
             temperature = s.munchausen_temperature
             policy, entropy = targets.soft_policy(chooser, temperature)
@@ -96,10 +97,13 @@ class DQNLambda(QLearning):
             share = self.schedules.moving(
                 s.advantage_learning, s.advantage_learning_final, now.step
             )
-            bonus = share * targets.advantage(q[before], taken)
+            bonus = share * advantages
         next_atoms, next_probs = (np.einsum("sa,sak->sk", policy, x)[after] for x in (atoms, probs))
 
-        atoms, probs = self._returns(blocks.rows, steps, next_atoms, next_probs, now)
+        # A blunder is an exploring action that is known to be far worse, or is punished at once.
+        is_blunder = np.minimum(advantages, steps["reward"] * (advantages < 0)) < -s.blunder_gap
+        lambdas = self._lambdas(blocks.rows, is_blunder, now)
+        atoms, probs = self._returns(steps, next_atoms, next_probs, lambdas)
         self.kept.add(
             row=blocks.rows, place=blocks.places, weight=blocks.weights,
             atoms=atoms + bonus[..., None], probs=probs,
@@ -132,23 +136,25 @@ class DQNLambda(QLearning):
             for outputs, part in passes
         ]
 
+    def _lambdas(self, rows: np.ndarray, is_blunder: np.ndarray, now: Now) -> np.ndarray:
+        """How far each step's return goes on into the next step's, [time, block]."""
+        s, lambdas = self.settings, np.zeros(rows.shape)
+        goes_on = self.store.previous(rows[1:]) == rows[:-1]  # Unless a new episode began there.
+        if s.blunder_gap:
+            # As in Watkins's Q(lambda), but only at a blunder. Otherwise one large penalty
+            # would drown the rewards of all the steps before it.
+            goes_on &= ~is_blunder[1:]
+        lambdas[:-1] = self.schedules.moving(s.q_lambda, s.q_lambda_final, now.step) * goes_on
+        if self.model.head.distributional:
+            # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.
+            return np.asarray(self.rng.random(rows.shape) < lambdas)
+        return lambdas
+
     def _returns(
-        self,
-        rows: np.ndarray,
-        steps: np.ndarray,
-        next_atoms: np.ndarray,
-        next_probs: np.ndarray,
-        now: Now,
+        self, steps: np.ndarray, next_atoms: np.ndarray, next_probs: np.ndarray, lambdas: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each step's possible lambda-returns and their probabilities, both [time, block, k]."""
         s = self.settings
-        # A return goes on into the next step unless a new episode began there.
-        lambdas: np.ndarray = np.zeros(rows.shape)
-        q_lambda = self.schedules.moving(s.q_lambda, s.q_lambda_final, now.step)
-        lambdas[:-1] = q_lambda * (steps["previous"][1:] == rows[:-1])
-        if self.model.head.distributional:
-            # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.
-            lambdas = self.rng.random(rows.shape) < lambdas
         rewards, discounts = steps["reward"], s.discount * ~steps["terminal"]
         rewards, discounts, lambdas = (x[..., None] for x in (rewards, discounts, lambdas))
         atoms = truncated_lambda_returns(rewards, discounts, next_atoms, lambdas, s.n_step)
@@ -174,11 +180,12 @@ class DQNLambda(QLearning):
         # A phase goes on past target updates until it has gathered a batch.
         to_gather = s.train_freq * math.ceil(s.block_steps / s.batch_size) * 2
         rounds = 2 * ((s.target_update_freq + to_gather) // s.num_envs + 2)
-        return s.replay_size + (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
+        held = pick(BlockSettings, s).rows_held(s.steps + s.num_envs)
+        return held + (rounds + s.block_steps + s.frame_stack) * rows_per_round(s.num_envs)
 
     @classmethod
     def uses(cls, s: Settings) -> set[str]:
-        own = {"block_steps", "q_lambda", "q_lambda_final"}
+        own = {"block_steps", "replay_share", "blunder_gap", "q_lambda", "q_lambda_final"}
         own |= set() if s.munchausen else {"advantage_learning", "advantage_learning_final"}
         return super().uses(s) | REPLAY_SETTINGS | own
 

@@ -1,4 +1,4 @@
-"""Values that follow the step count. Each holds its last value past its own horizon."""
+"""Values that follow the step count. One that has a horizon holds its last value past it."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,7 @@ class Schedules:
     learning_rate: float
     lr_schedule: str
     lr_steps: int
+    lr_power: float
     lr_final_share: float
     lr_stairs: int
     per_beta: float
@@ -27,6 +28,8 @@ class Schedules:
 
     def rate(self, step: int) -> float:
         progress = min(1.0, step / self.lr_steps)
+        if self.lr_schedule == "power":
+            return self.learning_rate * self._power_left(step)
         if self.lr_schedule == "linear":
             return self.learning_rate * _between(1, self.lr_final_share, progress)
         if self.lr_schedule == "exponential":
@@ -40,7 +43,15 @@ class Schedules:
 
     def moving(self, start: float, end: float | None, step: int) -> float:
         """A value that moves along with the learning rate. With no `end` it is constant."""
-        return start if end is None else _between(start, end, step / self.lr_steps)
+        if end is None:
+            return start
+        is_power = self.lr_schedule == "power"
+        return _between(
+            start, end, 1 - self._power_left(step) if is_power else step / self.lr_steps
+        )
+
+    def _power_left(self, step: int) -> float:
+        return float((1 + step / self.lr_steps) ** -self.lr_power)
 
 
 def _between(start: float, end: float, progress: float) -> float:

@@ -49,11 +49,10 @@ class Updater:
         rng: np.random.Generator,
         stopwatch: Stopwatch,
         schedules: Schedules,
-        ema_decay: float,
         trace_freq: int,
     ) -> None:
         self._session, self._model, self._rng, self._stopwatch = session, model, rng, stopwatch
-        self._schedules, self._ema_decay, self._trace_freq = schedules, ema_decay, trace_freq
+        self._schedules, self._trace_freq = schedules, trace_freq
         self._calls = RepeatedCalls(session)
         self.totals = Totals()
         self._expected: list[str] = []
@@ -61,7 +60,7 @@ class Updater:
         self._traces: list[tuple[int, v1.RunMetadata]] = []
         with tf.name_scope("taken/"):
             self._mean_q = tf.reduce_mean(model.estimate)
-        if ema_decay:
+        if model.averaging:
             self._average_share = v1.placeholder(tf.float32, [], "average_share")
             self._update_average = model.follow(model.play_network, self._average_share)
 
@@ -92,9 +91,7 @@ class Updater:
         self.totals = Totals(
             number, totals.loss_sum + float(loss), totals.q_sum + float(mean_q), totals.measures
         )
-        if self._ema_decay:
-            # A plain mean at first, so that the random initial weights do not linger.
-            share = max(1 - self._ema_decay, 1 / number)
+        if share := model.averaging.share_at(number):
             self.run([self._update_average], {self._average_share: share})
         return np.asarray(priorities)
 

@@ -45,6 +45,7 @@ _FRAMES = dict(frame_size=Settings.frame_size, pixel_divisor=Settings.pixel_divi
 _ABSENT: dict[str, Any] = dict(
     layer_norm="none", noisy=False, shared_bias=False, center_frames=False, normalize=False,
     scale_rewards=False, frame_differences=False, pooled_filters=0, recurrent=False,
+    value_knee=0.0,
 )  # fmt: skip
 _ORDERS = ("frame_order", "flatten_order", "flip_kernels", "value_half")
 

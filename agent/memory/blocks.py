@@ -9,14 +9,25 @@ from agent.memory.replay import priority_masses
 from agent.memory.store import FrameStore
 from agent.memory.sum_tree import SumTree
 
+_LEAST_ROWS = 50_000
+
 
 @dataclass(frozen=True)
 class BlockSettings:
     replay_size: int
+    replay_share: float
+    learning_starts: int
     block_steps: int
     num_envs: int
     per: bool
     per_alpha: float
+
+    def rows_held(self, steps: int) -> int:
+        """The replay grows with the run, as play from long before is too unlike the present."""
+        if self.replay_share == 1:
+            return self.replay_size
+        least = max(_LEAST_ROWS, 2 * self.learning_starts)
+        return min(self.replay_size, max(least, int(self.replay_share * steps)))
 
 
 @dataclass(frozen=True)
@@ -31,7 +42,7 @@ class Blocks:
 class BlockReplay:
     """Remembers which row each env's step got in each round, in a ring of rounds.
 
-    It draws from the rounds within the store's last `replay_size` rows, and from at least one
+    It draws from the rounds within the store's last `rows_held` rows, and from at least one
     block's worth. With priorities, a block's chance is the sum of its steps'.
     """
 
@@ -49,7 +60,7 @@ class BlockReplay:
         self._rows[self._end % len(self._rows)] = rows
         self._set_round_masses(self._end, self._max_mass)
         self._end += 1
-        oldest_row = self._store.count - self._settings.replay_size
+        oldest_row = self._store.count - self._settings.rows_held(self._end * len(rows))
         while (
             self._end - self._first > self._settings.block_steps
             and self._rows[self._first % len(self._rows), 0] < oldest_row

@@ -35,22 +35,20 @@ class FrameStore:
         compress: bool = False,
         reward_power: float = 1.0,
     ) -> None:
-        self.capacity = capacity
         self.count = 0  # Rows ever appended.
+        self._first = 0  # A resume may have more room than the checkpoint has rows.
         self.reward_unit = 1.0  # Rewards are kept as they came, and handed out in this unit.
         self._frame_stack, self._reward_power = frame_stack, reward_power
-        self._frames = (CompressedFrames if compress else RawFrames)(
-            capacity, frame_shape, frame_dtype
-        )
-        self._rows = np.zeros(capacity, ROW)
-        self._following = np.full(capacity, NO_ROW)
+        kind = CompressedFrames if compress else RawFrames
+        self._make_frames = functools.partial(kind, shape=frame_shape, dtype=frame_dtype)
+        self._allocate(capacity)
         self._newest = np.full(num_envs, NO_ROW)
         frame_bytes = math.prod(frame_shape) * frame_dtype.itemsize
         self._chunk_rows = min(max(1, _CHUNK_BYTES // frame_bytes), _MAX_CHUNK_ROWS)
 
     @property
     def oldest(self) -> int:
-        return max(0, self.count - self.capacity)
+        return max(self._first, self.count - self.capacity)
 
     @property
     def newest(self) -> np.ndarray:
@@ -117,13 +115,20 @@ class FrameStore:
         return {f"{a}-{b}": functools.partial(self._read, max(a, self.oldest), b) for a, b in spans}
 
     def get_state(self) -> dict[str, Any]:
-        return {"newest": self._newest.copy()}
+        return {"newest": self._newest.copy(), "capacity": self.capacity}
 
     def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk]) -> None:
-        for chunk in chunks:
+        if state["capacity"] > self.capacity:  # A smaller budget must not cost the run any rows.
+            self._allocate(state["capacity"])
+        for index, chunk in enumerate(chunks):
             self.count = chunk["start"]
+            self._first = self._first if index else self.count
             self._append(chunk["records"], chunk["frames"])
         self._newest = state["newest"]
+
+    def _allocate(self, capacity: int) -> None:
+        self.capacity, self._frames = capacity, self._make_frames(capacity)
+        self._rows, self._following = np.zeros(capacity, ROW), np.full(capacity, NO_ROW)
 
     def _read(self, start: int, end: int) -> Chunk:
         rows = np.arange(start, end)

@@ -27,6 +27,15 @@ def project(atoms: tf.Tensor, probs: tf.Tensor, support: tf.Tensor) -> tf.Tensor
     return tf.einsum("bi,bij->bj", probs, tf.nn.relu(1 - distances))
 
 
+def project_unevenly(atoms: tf.Tensor, probs: tf.Tensor, support: np.ndarray) -> tf.Tensor:
+    """The same onto any rising `support`. It keeps the mean, too."""
+    # The share of an atom's mass that lies beyond each gap.
+    gaps = np.diff(support).astype(np.float32)
+    beyond = tf.clip_by_value((atoms[:, :, None] - support[:-1].astype(np.float32)) / gaps, 0, 1)
+    tails = tf.einsum("bi,bij->bj", probs, beyond)
+    return tf.concat([1 - tails[:, :1], tails[:, :-1] - tails[:, 1:], tails[:, -1:]], axis=1)
+
+
 def gaussian_histogram(means: tf.Tensor, edges: np.ndarray, sigma: float) -> tf.Tensor:
     """Each bin's share of a Gaussian around `means` [batch], cut off at the outer edges."""
     means.shape.assert_has_rank(1)
@@ -40,13 +49,10 @@ def cross_entropy(logits: tf.Tensor, target_probs: tf.Tensor) -> tf.Tensor:
     return -tf.reduce_sum(target_probs * tf.nn.log_softmax(logits), axis=1)
 
 
-def quantile_huber(
-    quantiles: tf.Tensor, taus: tf.Tensor, targets: tf.Tensor, kappa: float
-) -> tf.Tensor:
-    """Summed over `quantiles` at levels `taus`, averaged over `targets` (Dabney et al. 2018)."""
-    quantiles.shape.assert_has_rank(2)
-    targets.shape.assert_has_rank(2)
-    errors = targets[:, None, :] - quantiles[:, :, None]
+def quantile_huber(errors: tf.Tensor, taus: tf.Tensor, kappa: float) -> tf.Tensor:
+    """`errors` [batch, quantiles, targets] are each target less each quantile, whose levels are
+    `taus`. Summed over the quantiles and averaged over the targets (Dabney et al. 2018)."""
+    errors.shape.assert_has_rank(3)
     asymmetry = tf.abs(taus[:, :, None] - tf.cast(errors < 0, tf.float32))
     sizes = huber(errors, kappa) / kappa if kappa else tf.abs(errors)
     return tf.reduce_sum(tf.reduce_mean(asymmetry * sizes, axis=2), axis=1)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.networks.acting import ONLINE, ActingGraph
+from agent.networks.averaging import Averaging
 from agent.networks.heads.base import Loss, Returns
 from agent.networks.inputs import FedStates, Inputs, Seen
 from agent.networks.network import Blueprint, Network
@@ -66,7 +67,8 @@ class Model:
         # What the target is for.
         self.estimate = q_taken if self.prediction.value is None else self.prediction.value
 
-        self.play_network = self.copy("average") if settings.ema_decay else self.online
+        self.averaging = pick(Averaging, settings)
+        self.play_network = self.copy("average") if self.averaging else self.online
         self.acting = ActingGraph(self.inputs, self.play_network)
 
     @property

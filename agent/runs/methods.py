@@ -94,6 +94,19 @@ _TECHNIQUES = {
     "target_tau": ("soft target", "soft target updates of {target_tau}"),
     "actor_lag": ("lagged actor", "the target network for acting"),
     "ema_decay": ("averaged weights", "a moving average of the weights for evaluation"),
+    "ema_share": (
+        "averaged weights",
+        "a moving average of the weights for evaluation, over the last {ema_share} of the run",
+    ),
+    "value_knee": (
+        "log-scale values",
+        "outputs on a scale that is logarithmic beyond {value_knee}",
+    ),
+    "blunder_gap": (
+        "cut returns",
+        "returns that stop before an action whose Q is {blunder_gap} or more below the best",
+    ),
+    "replay_share": ("growing replay", "a replay of the latest {replay_share} of the run"),
     "explore_hold": (
         "held random actions",
         "random actions held for up to {explore_hold} steps before learning (Dabney et al. 2021)",
@@ -105,7 +118,9 @@ _TECHNIQUES = {
     "action_masks": ("action masks", "the env's action masks"),
     "init_from": ("warm start", "first weights from another run"),
 }
-_NEUTRAL = dict(n_step=1, layer_norm="none", target_tau=1, explore_hold=1, reward_power=1)
+_NEUTRAL = dict(
+    n_step=1, layer_norm="none", target_tau=1, explore_hold=1, reward_power=1, replay_share=1
+)
 
 
 def techniques(s: Settings, in_use: Collection[str]) -> list[Technique]:
@@ -176,6 +191,8 @@ def _sentences(
 def _rate(s: Settings) -> str:
     if s.lr_schedule == "constant":
         return f"a constant learning rate of {s.learning_rate:g}"
+    if s.lr_schedule == "power":
+        return f"a learning rate of {s.learning_rate:g} (1 + step / {s.lr_steps:,})^-{s.lr_power:g}"
     return (
         f"a learning rate that falls from {s.learning_rate:g} to "
         f"{s.learning_rate * s.lr_final_share:g} over {s.lr_steps:,} steps ({s.lr_schedule})"

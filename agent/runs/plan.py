@@ -17,6 +17,7 @@ from settings import (
     LEARNING_NAMES,
     SPECS,
     Options,
+    Settings,
     UsageError,
     pick,
     show,
@@ -155,6 +156,12 @@ def _resumed_run(
             warnings.append(_last_bits(name, record.versions.get(name, "unknown"), version))
 
     settings = dataclasses.replace(saved, **changes)
+    if _outlasts_its_schedule(settings, record) and flags.get("lr_steps") is None:
+        settings = dataclasses.replace(settings, lr_steps=settings.steps)
+        warnings.append(
+            f"the learning rate's schedule was to end at step {saved.lr_steps:,}, and is replanned "
+            f"to end at {settings.steps:,}"
+        )
     rules.check(settings)
     Protocol.of(settings)  # Refuses an --eval_env of another game.
     parts = users_parts.describe(settings)
@@ -164,6 +171,14 @@ def _resumed_run(
     sources = dict.fromkeys(vars(saved), "the run") | dict.fromkeys(changes, "flag")
     spec = env_spec(pick(EnvSettings, settings))
     return Plan(folder, record, spec, False, warnings, sources, copy_from=source)
+
+
+def _outlasts_its_schedule(settings: Settings, record: RunRecord) -> bool:
+    """Whether a larger budget would train on at the schedule's last rate, unasked."""
+    has_an_end = settings.lr_schedule in ("linear", "exponential")
+    is_chosen = "lr_steps" in record.changed and settings.lr_final_share > 0
+    goes_past = settings.steps > max(settings.lr_steps, record.settings.steps)
+    return has_an_end and goes_past and not is_chosen
 
 
 def _last_bits(what: str, old: object, new: object) -> str:

@@ -28,55 +28,69 @@ _ZOO: dict[str, Any] = dict(
     eval_epsilon=0.0, eval_sample=True,
 )  # fmt: skip
 
-_FAST: dict[str, Any] = dict(
+# Nothing in our recipes depends on the budget: --steps only says where to stop. The averaged
+# weights stand in for the small learning rate with which a planned run would end.
+_NO_HORIZON: dict[str, Any] = dict(
+    lr_schedule="power", lr_steps=50_000, ema_share=0.04, per_beta_steps=400_000
+)
+# Rewards are learned in the unit of an ordinary one, and every head spans returns of any size.
+_ANY_SCALE: dict[str, Any] = dict(
+    reward_clip=0.0, scale_rewards=AUTO, reward_unit="usual", value_knee=1.0, huber_delta=0.0,
+    atoms=127, v_min=-1e5, v_max=1e5, bins=127, bin_limit=1e5, blunder_gap=10.0,
+)  # fmt: skip
+_PIXELS = _NO_HORIZON | _ANY_SCALE | dict(
     picture_network="patches", layer_norm="dense", split_streams=False, init="he",
-    frame_differences=True, pooled_filters=128, head="hl_gauss", huber_delta=0.0,
-    frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True, scale_rewards=AUTO,
-    block_steps=16, q_lambda=0.9, q_lambda_final=0.3, discount=0.98,
-    actor_lag=AUTO, target_update_freq=512,
-    num_envs=32, batch_size=128, train_freq=32, replay_size=AUTO, learning_starts=4096,
+    frame_differences=True, pooled_filters=128, head="hl_gauss",
+    frame_size=64, center_frames=True, pixel_divisor=64.0, life_terminal=True,
+    block_steps=16, q_lambda=0.95, q_lambda_final=0.6, discount=0.98, actor_lag=AUTO,
+    num_envs=16, batch_size=32, train_freq=4, target_update_freq=64,
+    replay_size=600_000, replay_share=0.5, learning_starts=4096,
     optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
-    lr_schedule="linear", lr_final_share=0.02,
-    epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
+    epsilon_final=0.01, epsilon_steps=20_000, explore_hold=100,
     steps=400_000, eval_freq=AUTO,
 )  # fmt: skip
-_TINY: dict[str, Any] = dict(
+# Atari's steps are cheap, so each is replayed less. Its large rewards count for more than its small
+# ones, but in full they would swamp them.
+_FAST = _PIXELS | dict(
+    num_envs=32, batch_size=128, train_freq=32, target_update_freq=512, learning_rate=4e-3,
+    reward_power=AUTO, atoms=71, v_min=-300.0, v_max=300.0, bins=71, bin_limit=300.0,
+)  # fmt: skip
+_TINY = _NO_HORIZON | dict(
     picture_network="compact", layer_norm="dense", split_streams=False, init="he",
     frame_size=42, center_frames=True, pixel_divisor=64.0, life_terminal=True, scale_rewards=AUTO,
     n_step=8, discount=0.97, huber_delta=0.0, target_update_freq=800,
     num_envs=16, batch_size=64, train_freq=8, replay_size=100_000, learning_starts=5000,
     learning_rate=1e-3, optimizer_epsilon=1e-5, max_grad_norm=10.0,
-    lr_schedule="linear", lr_steps=260_000, per_beta_steps=260_000,
     epsilon_final=0.01, epsilon_steps=25_000, explore_hold=100,
     steps=260_000, eval_freq=130_000,
 )  # fmt: skip
-_PLAIN_CLASSIC: dict[str, Any] = dict(
-    picture_network="mlp", split_streams=False, atoms=101, noisy_sigma=0.1, bin_limit=400.0,
-    frame_stack=1, reward_clip=0.0, scale_rewards=True, max_frames=AUTO,
-    huber_delta=0.0, target_update_freq=256, num_envs=32, batch_size=128, learning_starts=1000,
-    learning_rate=2e-3, lr_schedule="linear", eval_epsilon=0.0,
-    lr_steps=300_000, per_beta_steps=300_000, steps=300_000, eval_freq=10_000, video_freq=500,
+_PLAIN_CLASSIC = _NO_HORIZON | _ANY_SCALE | dict(
+    picture_network="mlp", split_streams=False, noisy_sigma=0.1, frame_stack=1, max_frames=AUTO,
+    target_update_freq=256, num_envs=32, batch_size=128, learning_starts=1000, learning_rate=2e-3,
+    eval_epsilon=0.0, steps=300_000, eval_freq=10_000, video_freq=500,
 )  # fmt: skip
 _CLASSIC = _PLAIN_CLASSIC | dict(
     layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
-    train_freq=32, replay_size=100_000, optimizer="soap", weight_decay=0.1, lr_final_share=0.05,
-    epsilon_final=0.02, epsilon_steps=50_000,
+    train_freq=32, replay_size=100_000, optimizer="soap", weight_decay=0.1,
+    epsilon_final=0.02, epsilon_steps=10_000,
 )  # fmt: skip
 
 # With no replay, all variety must come from the latest play. So SARSA and PQN gather more of it for
 # each update and explore more. They do better with Adam and a plain network.
 _ROLLOUTS = dict(rollout_epochs=4, q_lambda=0.9, epsilon_final=0.1)
 _TINY_ROLLOUTS = _TINY | _ROLLOUTS | dict(
-    rollout_steps=128, epsilon_steps=50_000, lr_steps=AUTO, steps=600_000, eval_freq=AUTO
+    rollout_steps=128, epsilon_steps=50_000, lr_steps=150_000, steps=600_000, eval_freq=AUTO
 )  # fmt: skip
 _CLASSIC_ROLLOUTS = _PLAIN_CLASSIC | _ROLLOUTS | dict(
-    n_step=8, max_grad_norm=10.0, lr_final_share=0.02, epsilon_steps=8000
+    n_step=8, max_grad_norm=10.0, epsilon_steps=8000
 )  # fmt: skip
 _PQN = dict(algorithm="pqn", n_step=1, layer_norm="all")
 
-_ACTOR_CRITIC = dict(head="policy", eval_epsilon=0.0, normalize_advantages=True)
+# They play by drawing from the policy, as some tasks can only be solved by chance.
+_ACTOR_CRITIC = dict(head="policy", eval_epsilon=0.0, eval_sample=True, normalize_advantages=True)
 _FAST_ACTOR_CRITIC = _FAST | _ACTOR_CRITIC | dict(
-    gae_lambda=0.9, learning_starts=1024, learning_rate=1e-3, lr_final_share=0.05, eval_sample=True
+    gae_lambda=0.9, learning_starts=1024, learning_rate=1e-3, lr_steps=200_000,
+    reward_clip=AUTO, scale_rewards=AUTO, reward_power=1.0,
 )  # fmt: skip
 _CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
     discount=0.99, split_streams=True, learning_starts=256
@@ -86,11 +100,11 @@ _CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
 PRESETS: dict[str, dict[str, Any]] = {
     # Ours: Atari in minutes on a CPU.
     "fast": _FAST,
-    # Another env with pictures may be slow or its task short, so each step is replayed more often.
-    "pixels": _FAST | dict(num_envs=16, batch_size=32, train_freq=4, target_update_freq=64),
+    # Any other env with pictures.
+    "pixels": _PIXELS,
     # Vectors and grids.
     "classic": _CLASSIC,
-    # Plain DQN on very small frames. It wins Pong, and stalls on harder games.
+    # Plain DQN on very small frames. It learns Pong, and stalls on harder games.
     "tiny": _TINY,
     "fast_sarsa": _TINY_ROLLOUTS | dict(algorithm="sarsa"),
     "fast_pqn": _TINY_ROLLOUTS | _PQN,

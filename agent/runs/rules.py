@@ -94,7 +94,14 @@ def unused_by_variant(s: Settings) -> list[str]:
     kinds = {name: table[getattr(s, name)] for name, table in TABLES.items()}
     own = algorithm_of(s).uses(s)
     of_any = {name for kind in ALGORITHMS.ours.values() for name in kind.uses(s)}
-    of_any |= {"q_lambda", "q_lambda_final", "advantage_learning", "advantage_learning_final"}
+    of_any |= {
+        "replay_share",
+        "blunder_gap",
+        "q_lambda",
+        "q_lambda_final",
+        "advantage_learning",
+        "advantage_learning_final",
+    }
     for table in (TABLES["head"], TABLES["optimizer"]):
         own |= set(field_names(kinds[table.flag]))
         of_any |= {name for kind in table.ours.values() for name in field_names(kind)}
@@ -110,7 +117,9 @@ def unused_by_variant(s: Settings) -> list[str]:
         (s.network == s.picture_network, "picture_network"),
         (s.recurrent, "recurrent_units"),
         (s.lr_schedule != "constant" or bool(finals - {None}), "lr_steps"),
-        (s.lr_schedule != "constant", "lr_final_share"),
+        (s.lr_schedule in ("linear", "exponential"), "lr_final_share"),
+        (s.lr_schedule == "power", "lr_power"),
+        (not s.ema_decay, "ema_share"),
         (s.lr_schedule == "exponential", "lr_stairs"),
     ]
     return [*sorted(of_any - own), *(name for name in _unused(uses) if name not in of_any - own)]

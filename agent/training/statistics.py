@@ -9,7 +9,8 @@ import numpy as np
 from agent.states import Layout
 
 _GROWTH = 1.02  # The network's copy is renewed whenever the count has grown by this factor.
-_REWARDS_TO_AVERAGE = 100  # Then the unit is fixed, or better play would shrink what was learned.
+_FIRST_REWARDS = 100  # Then the unit is fixed, or better play would shrink what was learned.
+_MOST_UNITS = 3000  # In one reward, so that returns stay within the range of every head.
 
 
 class PlayStatistics:
@@ -26,8 +27,8 @@ class PlayStatistics:
             if f"{name}_mean" in wanted
         }
         self._scales_rewards = "reward_unit" in wanted
-        self._revise_unit = self._average_first if unit_by == "mean" else self._follow_largest
-        self._largest_reward, self._rewards_averaged, self.reward_unit = 0.0, 0, 1.0
+        self._revise_unit = self._follow_usual if unit_by == "usual" else self._follow_largest
+        self._largest_reward, self._first_rewards, self.reward_unit = 0.0, list[float](), 1.0
         self._rounds = self._renew_at = 0
 
     def keep(self, values: dict[str, np.ndarray]) -> None:
@@ -57,14 +58,14 @@ class PlayStatistics:
         return {
             "moments": {name: moments.copy() for name, moments in self._moments.items()},
             "rewards": (self._scales_rewards, self._largest_reward, self.reward_unit),
-            "rewards_averaged": self._rewards_averaged,
+            "first_rewards": list(self._first_rewards),
             "rounds": (self._rounds, self._renew_at),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
         self._moments, (self._rounds, self._renew_at) = state["moments"], state["rounds"]
         self._scales_rewards, self._largest_reward, self.reward_unit = state["rewards"]
-        self._rewards_averaged = state["rewards_averaged"]
+        self._first_rewards = state["first_rewards"]
 
     def _follow_largest(self, sizes: np.ndarray) -> bool:
         if (largest := float(sizes.max())) <= self._largest_reward:
@@ -74,14 +75,16 @@ class PlayStatistics:
         self.reward_unit = 10.0 ** math.floor(math.log10(3 * largest))
         return True
 
-    def _average_first(self, sizes: np.ndarray) -> bool:
-        """A usual reward is then worth 1, as under clipping, and a rare prize keeps its worth."""
-        new = sizes[sizes > 0][: _REWARDS_TO_AVERAGE - self._rewards_averaged].tolist()
-        if new:
-            total = self.reward_unit * self._rewards_averaged + sum(new)
-            self._rewards_averaged += len(new)
-            self.reward_unit = total / self._rewards_averaged
-        return bool(new)
+    def _follow_usual(self, sizes: np.ndarray) -> bool:
+        """The lower quartile of the first sizes, which not even a frequent large penalty sets."""
+        room, largest = _FIRST_REWARDS - len(self._first_rewards), float(sizes.max())
+        if not largest or (not room and largest <= self._largest_reward):
+            return False
+        self._first_rewards += sizes[sizes > 0][:room].tolist()
+        self._largest_reward = max(largest, self._largest_reward)
+        least = 10.0 ** math.ceil(math.log10(self._largest_reward / _MOST_UNITS))
+        self.reward_unit = max(least, sorted(self._first_rewards)[len(self._first_rewards) // 4])
+        return True
 
     def _input_values(self) -> dict[str, np.ndarray]:
         values = {}

@@ -26,7 +26,7 @@ def read_source(settings: Settings) -> tuple[Settings, dict[str, bytes]]:
 def _other_outputs(settings: Settings, source: Settings) -> str:
     """The source's flags, where its last layer's numbers would stand for other returns here."""
     names = {"hl_gauss": ("bin_limit", "bin_knee"), "c51": ("v_min", "v_max")}.get(source.head, ())
-    return _flags_that_differ(names, settings, source)
+    return _flags_that_differ((*names, "value_knee"), settings, source)
 
 
 def _flags_that_differ(names: Iterable[str], settings: Settings, source: Settings) -> str:

@@ -26,7 +26,9 @@ _BEFORE_IT_EXISTED: Values = dict(
     rmsprop_centered=True, weight_decay=0.0, random_warmup=True, bins=51, bin_limit=20.0,
     bin_knee=0.5, gae_lambda=0.95, normalize_advantages=False, entropy_weight=0.01,
     value_weight=0.5, ppo_clip=0.2, ppo_clip_final=None, info_keys="is_success", track="none",
-    final_episodes=30, eval_sample=False, channels="auto", reward_power=1.0,
+    final_episodes=30, eval_sample=False, channels="auto", reward_power=1.0, replay_share=1.0,
+    ema_share=0.0, lr_power=0.8, value_knee=0.0, eval_env_kwargs=None, eval_wrappers=None,
+    eval_game_mode=None, eval_difficulty=None, blunder_gap=0.0,
 )  # fmt: skip
 # Training goes on with whole penalties and shortfalls.
 _REMOVED = ("penalty_weight", "penalty_steps", "shortfall_weight")
@@ -40,6 +42,8 @@ def upgrade_settings(values: Values, version: int) -> Values:
     values["picture_network"] = values.get("network")
     if (weight := values.pop("prize_weight", 1)) != 1:  # The nearest power, for rewards near 10.
         values["reward_power"] = 0.75 if weight else 0.0
+    if values["reward_unit"] == "mean":
+        values["reward_unit"] = "usual"
     for name, too_few in (("eval_episodes", 5), ("final_episodes", 30)):  # For short episodes.
         values[name] = None if values.get(name) == too_few else values.get(name)
     if values["observation"] == _BY_SHAPE:
@@ -98,7 +102,9 @@ def upgrade_state(state: Values) -> Values:
         state["evaluator"]["protocol"]["score"], state["game_log"]["recent"] = "shaped", []
 
     no_statistics = {"moments": {}, "rewards": (False, 0.0, 1.0), "rounds": (0, 0)}
-    learner["statistics"] = {"rewards_averaged": 0} | learner.get("statistics", no_statistics)
+    statistics = learner.setdefault("statistics", no_statistics)
+    statistics["first_rewards"] = [statistics["rewards"][2]] * statistics.pop("rewards_averaged", 0)
+    learner["store"]["capacity"] = 0
     explorer, memory = loop.pop("explorer"), learner.pop("memory")
     learner["acting_rng"] = explorer.pop("rng")
     algorithm = learner["algorithm"] = {"updater": learner.pop("updater"), "memory": memory}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.networks import losses
+from agent.networks.heads import value_scale
 from agent.networks.heads.base import Head, Loss, Prediction, Returns, Streams, mix
 from agent.networks.layers import Layers
 from agent.networks.noise import Noise
@@ -18,6 +19,7 @@ class CategoricalHead(Head):
     atoms: int
     v_min: float
     v_max: float
+    value_knee: float
 
     distributional = True
 
@@ -25,12 +27,17 @@ class CategoricalHead(Head):
         self, features: tf.Tensor, streams: Streams, layers: Layers, noise: Noise | None
     ) -> Prediction:
         logits = streams(features, self.atoms)
-        probs = tf.nn.softmax(logits)
-        atoms = tf.zeros_like(probs) + self._support()
-        return Prediction(tf.reduce_sum(probs * self._support(), 2), atoms, probs, logits=logits)
+        if self.value_knee:
+            logits += value_scale.prior_logits(self._support(), self.value_knee)
+        probs, support = tf.nn.softmax(logits), tf.constant(self._support(), tf.float32)
+        atoms = tf.zeros_like(probs) + support
+        return Prediction(tf.reduce_sum(probs * support, 2), atoms, probs, logits=logits)
 
     def loss(self, prediction: Prediction, taken: tf.Tensor, target: Returns) -> Loss:
-        projected = losses.project(target.atoms, target.probs, self._support())
+        if self.value_knee:
+            projected = losses.project_unevenly(*target, self._support())
+        else:
+            projected = losses.project(*target, tf.constant(self._support(), tf.float32))
         loss = losses.cross_entropy(mix(prediction.logits, taken), projected)
         return Loss(loss, loss)
 
@@ -38,5 +45,5 @@ class CategoricalHead(Head):
     def outputs_per_action(self) -> int:
         return self.atoms
 
-    def _support(self) -> tf.Tensor:
-        return tf.constant(np.linspace(self.v_min, self.v_max, self.atoms), tf.float32)
+    def _support(self) -> np.ndarray:
+        return value_scale.spaced(self.v_min, self.v_max, self.atoms, self.value_knee)

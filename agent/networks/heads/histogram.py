@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.networks import losses
+from agent.networks.heads import value_scale
 from agent.networks.heads.base import Head, Loss, Prediction, Returns, Streams, mix
 from agent.networks.layers import Layers
 from agent.networks.noise import Noise
@@ -26,11 +27,14 @@ class HistogramHead(Head):
     bins: int
     bin_limit: float
     bin_knee: float
+    value_knee: float
 
     def predict(
         self, features: tf.Tensor, streams: Streams, layers: Layers, noise: Noise | None
     ) -> Prediction:
         logits, values = streams(features, self.bins), self._values()
+        if self.value_knee:
+            logits += value_scale.prior_logits(values, self.value_knee)
         probs = tf.nn.softmax(logits)
         atoms = tf.zeros_like(probs) + values
         return Prediction(tf.reduce_sum(probs * values, axis=2), atoms, probs, logits=logits)

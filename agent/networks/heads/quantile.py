@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from agent.networks import losses
+from agent.networks.heads import value_scale
 from agent.networks.heads.base import Head, Loss, Prediction, Returns, Streams, mix
 from agent.networks.layers import Layers
 from agent.networks.noise import Noise
@@ -17,6 +18,7 @@ from utils.system.tensorflow_loader import tf
 class QuantileHead(Head):
     quantiles: int
     quantile_kappa: float
+    value_knee: float
 
     distributional = True
 
@@ -26,8 +28,9 @@ class QuantileHead(Head):
         return self._prediction(streams(features, self.quantiles), self._midpoints())
 
     def loss(self, prediction: Prediction, taken: tf.Tensor, target: Returns) -> Loss:
-        quantiles = mix(prediction.atoms, taken)
-        loss = losses.quantile_huber(quantiles, prediction.taus, target.atoms, self.quantile_kappa)
+        quantiles = mix(prediction.atoms, taken)[:, :, None]
+        errors = value_scale.relative(target.atoms[:, None] - quantiles, quantiles, self.value_knee)
+        loss = losses.quantile_huber(errors, prediction.taus, self.quantile_kappa)
         return Loss(loss, loss)
 
     @property
@@ -37,6 +40,7 @@ class QuantileHead(Head):
     def _midpoints(self) -> tf.Tensor:
         return tf.constant((np.arange(self.quantiles)[None] + 0.5) / self.quantiles, tf.float32)
 
-    def _prediction(self, atoms: tf.Tensor, taus: tf.Tensor) -> Prediction:
+    def _prediction(self, outputs: tf.Tensor, taus: tf.Tensor) -> Prediction:
+        atoms = value_scale.to_returns(outputs, self.value_knee)
         probs = tf.ones_like(atoms) / atoms.shape[2]
         return Prediction(tf.reduce_mean(atoms, axis=2), atoms, probs, taus=taus)
