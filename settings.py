@@ -418,7 +418,9 @@ class Evaluation:
     )  # fmt: skip
     eval_env: str = setting("", "Env to score on, if not --env; its spaces must fit")
     eval_env_kwargs: str | None = setting(None, "Its arguments; auto is --env_kwargs")
-    eval_wrappers: str | None = setting(None, "Its wrappers; auto is --wrappers, and '' is none")
+    eval_wrappers: str | None = setting(
+        None, "Its wrappers; auto is --wrappers, and none drops them"
+    )
     eval_game_mode: int | None = setting(None, "Its variation; auto is --game_mode", "", (0, 255))
     eval_difficulty: int | None = setting(
         None, "Its difficulty; auto is --difficulty", "", (0, 255)

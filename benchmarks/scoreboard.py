@@ -15,7 +15,6 @@ from statistics import fmean, median
 from agent.runs.recipes import explain
 from benchmarks.common import RESULTS, ROOT, command
 from benchmarks.published_scores import ITERATION
-from benchmarks.scores import SUITE
 from utils.report import comparisons, published
 from utils.report.groups import group_by
 from utils.report.reference_scores import human_normalized
@@ -24,6 +23,10 @@ from utils.run_folder.layout import RunFolder
 from utils.run_folder.run_search import current_runs
 from utils.system import files
 
+SUITE = (
+    "Breakout", "Boxing", "MsPacman", "Asterix", "BattleZone", "CrazyClimber", "Freeway",
+    "KungFuMaster", "Pong", "RoadRunner",
+)  # fmt: skip
 KEPT = RESULTS / "scoreboard"
 STEPS, DOPAMINE_STEPS = 400_000, (500_000, 1_000_000)
 SEEDS = (11, 12, 13)

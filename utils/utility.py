@@ -96,11 +96,11 @@ class Utility:
     def read_evaluation(self) -> dict[str, Any]:
         return files.read_json(self.folder.evaluation_file)
 
-    def prepare_evaluation_file(self, out: str) -> Path:
-        """Where an evaluation goes: the run's own file, or `out`, which may be a folder."""
-        path = user_path(out) if out else self.folder.evaluation_file
-        if path.suffix.lower() != ".json":
-            path /= self.folder.evaluation_file.name
+    def prepare_evaluation_file(self, out: str, suffix: str = "") -> Path:
+        """Where an evaluation goes: `out`, which may be a folder, or else the run's folder."""
+        path = user_path(out) if out else self.folder.root
+        if not out or path.suffix.lower() != ".json":
+            path /= f"{self.folder.evaluation_file.stem}{suffix}.json"
         try:
             files.check_writable(path)
         except OSError as error:

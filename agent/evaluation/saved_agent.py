@@ -13,6 +13,7 @@ class SavedAgent:
     settings: Settings  # With this command's --eval_* flags.
     step: int
     weights: dict[str, bytes]
+    other_task: str = ""  # Ends the names of its results, if flags have it play another task.
 
     def __str__(self) -> str:
         return f"{self.source.folder.root} at step {self.step:,}"

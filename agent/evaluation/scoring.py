@@ -20,7 +20,8 @@ _MAX_SCORES_PRINTED = 100
 
 
 def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
-    path = agent.output.prepare_evaluation_file(out)  # Before the games, which take minutes.
+    # Before the games, which take minutes.
+    path = agent.output.prepare_evaluation_file(out, agent.other_task)
     given = agent.settings.episodes or agent.settings.final_episodes
     protocol = Protocol.of(agent.settings)
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
@@ -32,8 +33,8 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     scores = [game.score for game in finished]
     mean, interval = statistics.fmean(scores), mean_interval(scores)
     cut_off = sum(game.truncated for game in finished)
-    game = ids.game_of(agent.settings.env)
-    normalized = human_normalized(game, mean) if ids.parse(agent.settings.env).rom else None
+    game = ids.game_of(protocol.env.env)
+    normalized = human_normalized(game, mean) if ids.rom_of(protocol.env.env) else None
     withheld = (
         published.why_not_normalized(vars(protocol.env), cut_off)
         if normalized is not None
@@ -73,7 +74,7 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
         console.say(f"Human-normalised: withheld, as {withheld}")
     elif normalized is not None:
         console.say(f"Human-normalised: {normalized:.3f} (random is 0, human is 1)")
-    _say_published(ids.rom_of(agent.settings.env), agent.step, protocol)
+    _say_published(ids.rom_of(protocol.env.env), agent.step, protocol)
     files.write_json(path, result)
     console.say(f"Wrote {path}")
     return result

@@ -23,7 +23,8 @@ def run(command: Command) -> int:
 
 def play(command: Command) -> list[dict[str, Any]]:
     options, agent = command.options, find_agent(command)
-    folder = user_path(options.out) if options.out else agent.output.monitor_dirs["play"]
+    usual = agent.output.monitor_dirs["play"] / (agent.other_task and f"on{agent.other_task}")
+    folder = user_path(options.out) if options.out else usual
     if folder.is_file() or folder.suffix.lower() in (".mp4", ".gif"):
         raise UsageError(f"--out={folder} must be a folder: play writes one file for each game")
     try:

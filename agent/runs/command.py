@@ -34,15 +34,8 @@ class Command:
             check_value(SPECS[name], value)
         rules.check_names(given)
         flags = (_FLOYD if given.get("floyd") else {}) | dict(given)
-        if flags.get("env_kwargs") or flags.get("wrappers"):
-            from agent.envs import making  # Gymnasium is slow to import, and --help needs none.
-
-            # One spelling, so that a run is found again however the JSON is spaced or ordered.
-            if "env_kwargs" in flags:
-                kwargs = making.parse_kwargs(flags["env_kwargs"])
-                flags["env_kwargs"] = json.dumps(kwargs, sort_keys=True) if kwargs else ""
-            if "wrappers" in flags:
-                flags["wrappers"] = " ".join(map(str, making.parse_wrappers(flags["wrappers"])))
+        flags |= _respelled(flags, "env_kwargs", "wrappers")
+        flags |= _respelled(flags, "eval_env_kwargs", "eval_wrappers")
         if "actions" in flags:
             flags["actions"] = ",".join(flags["actions"].replace(",", " ").split())
         options = {name: flags.pop(name) for name in list(flags) if SPECS[name].group is Options}
@@ -76,3 +69,18 @@ class Command:
 
     def _given_options(self) -> dict[str, Any]:
         return {name: x for name, x in vars(self.options).items() if x != SPECS[name].default}
+
+
+def _respelled(flags: dict[str, Any], kwargs: str, wrappers: str) -> dict[str, str]:
+    """One spelling, so that a run is found again however the JSON is spaced or ordered."""
+    if not flags.get(kwargs) and not flags.get(wrappers):
+        return {}
+    from agent.envs import making  # Gymnasium is slow to import, and --help needs none.
+
+    respelled = {}
+    if flags.get(kwargs):
+        parsed = making.parse_kwargs(flags[kwargs])
+        respelled[kwargs] = json.dumps(parsed, sort_keys=True) if parsed else ""
+    if flags.get(wrappers):
+        respelled[wrappers] = " ".join(map(str, making.parse_wrappers(flags[wrappers])))
+    return respelled

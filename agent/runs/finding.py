@@ -3,12 +3,12 @@
 import dataclasses
 import functools
 
-from agent.evaluation.protocol import Protocol
+from agent.evaluation.protocol import TASK, check_protocol
 from agent.evaluation.saved_agent import SavedAgent
-from agent.runs import rules, shipped, users_parts
+from agent.runs import naming, rules, shipped, users_parts
 from agent.runs.command import Command
 from agent.runs.selection import open_run, read_record, ruling_out, selects
-from settings import SPECS, Evaluation, UsageError, show
+from settings import SPECS, Evaluation, Settings, UsageError, show
 from utils.cli import console
 from utils.cli.values import parse_number
 from utils.run_folder import layout
@@ -52,11 +52,18 @@ def find_agent(command: Command) -> SavedAgent:
     changes |= dict(threads=flags.get("threads") or 1, episodes=flags.get("episodes"))
     settings = dataclasses.replace(saved, **changes)
     rules.check(settings)
-    Protocol.of(settings)  # Refuses an --eval_env of another game.
+    check_protocol(settings)
     if options.mode == "evaluate" and "eval_episodes" in flags and "episodes" not in flags:
         console.warn("--eval_episodes is for evaluations during training; here, give --episodes")
-    utility = Utility(source)
-    return SavedAgent(utility, Utility(output), settings, *utility.load_play_weights(which))
+    utility, task = Utility(source), _other_task(settings, saved)
+    return SavedAgent(utility, Utility(output), settings, *utility.load_play_weights(which), task)
+
+
+def _other_task(settings: Settings, saved: Settings) -> str:
+    """A name for what the flags have it scored on, if that is not what the run is scored on."""
+    names = [f"eval_{name}" for name in TASK]
+    asked = {n: getattr(settings, n) for n in names if getattr(settings, n) != getattr(saved, n)}
+    return naming.list_in_name(asked)
 
 
 def _folders(command: Command) -> tuple[RunFolder, RunFolder]:

@@ -7,7 +7,7 @@ from typing import Any
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
-from agent.evaluation.protocol import Protocol
+from agent.evaluation.protocol import check_protocol
 from agent.runs import naming, rules, shipped, users_parts
 from agent.runs.command import Command
 from agent.runs.new_settings import Resolved, resolve
@@ -99,7 +99,7 @@ def _new_run(
         )
     new = new or resolve(flags)
     settings, spec = new.settings, new.spec
-    Protocol.of(settings)  # Refuses an --eval_env of another game.
+    check_protocol(settings)
     if settings.init_from:
         warm_start.read_source(settings)  # Refuses a bad one before any folder is made.
     elif settings.init_pattern:
@@ -163,7 +163,7 @@ def _resumed_run(
             f"to end at {settings.steps:,}"
         )
     rules.check(settings)
-    Protocol.of(settings)  # Refuses an --eval_env of another game.
+    check_protocol(settings)
     parts = users_parts.describe(settings)
     record = dataclasses.replace(
         record, settings=settings, parts=parts, versions=library_versions()

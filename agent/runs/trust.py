@@ -23,6 +23,7 @@ def check_named_code(record: RunRecord, flags: Mapping[str, Any], folder: RunFol
     if "env" in code:  # Its spelling may differ, once the command line has named the module.
         named_module = given.get("env", "").partition(":")[0].strip()
         given["env"] = code["env"] if named_module == code["env"].partition(":")[0] else None
+    given |= {n: x for n, x in code.items() if n.startswith("eval_") and n in flags}  # Replaced.
     if missing := [f"--{name}={x}" for name, x in code.items() if given.get(name) != x]:
         raise UsageError(
             f"{folder.root} is not recorded as yours, and a run folder may not run code. If you "

@@ -89,6 +89,26 @@ def test_kept_returns_equal_the_naive_sums(q_lambda, settings):
     assert (kept["probs"] == 1).all()
 
 
+def test_a_return_stops_before_a_blunder_and_nowhere_else():
+    rig, steps, (kept,) = kept_block(1.0, blunder_gap=0.3)
+    s, weights = rig.settings, rig.weights()
+
+    def q(state):
+        return reference.q_values(reference.outputs(weights, "target", s, state), s)
+
+    def is_blunder(step):
+        gap = q(step["s"]).max() - q(step["s"])[step["a"]]
+        return gap > 0.3 or (gap > 0 and step["r"] < -0.3)
+
+    def naive(t):
+        stops = t in (3, 5) or is_blunder(steps[t + 1])
+        following = q(steps[t]["next"]).max() if stops else naive(t + 1)
+        return steps[t]["r"] + DISCOUNT * (not steps[t]["ends"]) * following
+
+    assert {is_blunder(steps[t]) for t in (1, 2, 3, 5)} == {False, True}
+    np.testing.assert_allclose(kept["atoms"][:, 0], list(map(naive, range(LENGTH))), atol=1e-4)
+
+
 @pytest.mark.parametrize("beside", [False, True])
 def test_doubles_pass_in_two_halves_chooses_for_each_picture_as_the_naive_one_does(beside):
     rng, length = np.random.default_rng(2), 20

@@ -1,6 +1,7 @@
 import pytest
 
 from agent.algorithms.schedules import Schedules
+from agent.networks.averaging import Averaging
 from settings import pick
 from tests.helpers import resolve
 
@@ -39,3 +40,17 @@ def test_a_value_with_an_end_moves_over_the_learning_rates_schedule():
 def test_noisy_layers_take_the_place_of_epsilon_once_learning_starts():
     schedules = pick(Schedules, resolve(dict(noisy=True, learning_starts=10)))
     assert [schedules.epsilon(step) for step in (9, 10, 10**9)] == [1, 0, 0]
+
+
+def test_the_power_schedule_on_paper():
+    flags = dict(learning_rate=8, lr_schedule="power", lr_steps=100, lr_power=0.5)
+    schedules = pick(Schedules, resolve(flags))
+    assert [schedules.rate(t) for t in (0, 300, 1500)] == pytest.approx([8, 4, 2])
+    assert [schedules.moving(1, 0.6, t) for t in (0, 300, 1500)] == pytest.approx([1, 0.8, 0.7])
+
+
+def test_the_average_of_the_weights_lags_by_its_share_of_the_run():
+    averaging, age = Averaging(ema_decay=0, ema_share=0.04), 0
+    for update in range(1, 20_001):
+        age = (age + 1) * (1 - averaging.share_at(update))
+        assert update not in (500, 4000, 20_000) or age / update == pytest.approx(0.04, rel=0.15)

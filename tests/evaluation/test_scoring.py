@@ -14,7 +14,7 @@ def test_evaluation_json_states_scores_step_and_protocol(cli):
     run = cli.train(PONG, "--env=PongNoFrameskip-v4 --steps=60")
     flags = "--eval_env=pong --eval_epsilon=0.5 --eval_seed=4 --eval_max_frames=900"
     result = cli.ok("--mode=evaluate --episodes=4", flags)
-    evaluation = read_json(run / "evaluation.json")
+    evaluation = read_json(run / "evaluation-eval_env=pong.json")
     assert len(evaluation["scores"]) == 4 and (evaluation["step"], evaluation["truncated"]) == (
         60,
         4,
@@ -26,7 +26,7 @@ def test_evaluation_json_states_scores_step_and_protocol(cli):
         seed=4, full_action_space=False,
     )  # fmt: skip
     assert f"Mean: {evaluation['mean']:.2f} over 4 games (an interval needs 10)" in result.out
-    assert "not a spelling" in cli.refused("--mode=evaluate --eval_env=Boxing")
+    assert "does not fit: its actions" in cli.refused("--mode=evaluate --eval_env=Boxing")
 
 
 def undecided(states, hidden):

@@ -27,7 +27,7 @@ from tests.helpers import CARTPOLE
         ("--env=CartPole-v1 --network=nature", "no images"),
         ("--env=CartPole-v1 --augment_shift=4", "needs images"),
         ("--env=CartPole-v1 --sticky=0.25", "for Atari"),
-        ("--eval_env=Breakout", "not a spelling"),
+        ("--eval_env=Breakout", "does not fit"),
         ("--network=nature --frame_size=20", "raise --frame_size"),
         ("--layers=32@8x4/4", "neither a convolution"),
         ("--layers=9999,9999,9999,9999", "the limit is"),

@@ -42,7 +42,7 @@ def test_restart_keeps_the_old_run_whole_and_begins_again(cli):
     run = cli.train(CARTPOLE, "--steps=200")
     before = snapshot(run)
     assert "need evaluations" in cli.refused(CARTPOLE, "--restart --target_score=1")
-    assert "not a spelling" in cli.refused(CARTPOLE, "--restart --eval_env=Pong")
+    assert "does not fit" in cli.refused(CARTPOLE, "--restart --eval_env=Pong")
     again = cli.ok(CARTPOLE, "--steps=200 --restart")
     first = run.with_name(f"{run.name}.set-aside-1")
     assert "Resuming" not in again.out and list(snapshot(first).values()) == list(before.values())

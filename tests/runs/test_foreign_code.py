@@ -36,10 +36,11 @@ def edit(run, **changes):
         ({"env": "pip:X-v0"}, "", "may not run code"),
         ({"env": "payload:Mine-v0"}, "", "add --env=payload:Mine-v0"),
         ({"wrappers": "payload:Wrapper"}, "", "add --wrappers=payload:Wrapper"),
+        ({"eval_wrappers": "payload:Wrapper"}, "", "add --eval_wrappers=payload:Wrapper"),
         ({"env_kwargs": '{"a": 1}'}, "", """add '--env_kwargs={"a": 1}'"""),
         *(({part: "payload:Part"}, "", f"add --{part}=payload:Part") for part in PARTS),
-        ({"eval_env": "payload:CartPole-v1"}, "", "not a spelling"),
-        ({"eval_env": "this:x:CartPole-v1"}, "", "not a spelling"),
+        ({"eval_env": "payload:CartPole-v1"}, "", "may not run code"),
+        ({"eval_env": "this:x:CartPole-v1"}, "", "may not run code"),
     ],
 )
 def test_a_run_folder_cannot_make_us_import_a_module(

@@ -62,7 +62,7 @@ def test_neither_a_games_id_nor_the_budget_picks_a_recipe():
     assert differences(default, resolve({"env": "Pong"})) == {"env", "sticky"}
     assert differences(default, resolve({"env": "MsPacman-v4"})) == {"env", "frame_skip"}
     short, long = (resolve({"steps": steps}) for steps in (900_000, 1_000_000))
-    assert differences(short, long) <= {"steps", *FORMULAS}
+    assert differences(short, long) == {"steps", "eval_freq"}
 
 
 @pytest.mark.parametrize(
@@ -107,7 +107,7 @@ def test_each_formula_is_described_and_each_auto_has_a_formula():
         ({"steps": 1_000_000}, {"eval_freq": 500_000}),
         ({"target_score": 0.0}, {"eval_freq": 20_000}),
         ({"preset": "nature", "algorithm": "ppo"}, {"head": "policy"}),
-        ({"env": PICTURE}, {"reward_clip": 0, "scale_rewards": True, "normalize": True}),
+        ({"env": PICTURE}, {"reward_clip": 0, "reward_power": 1, "normalize": True}),
     ],
 )
 def test_formulas_on_paper(flags, expected):

@@ -59,7 +59,7 @@ def parse_value(name: str, text: str) -> Any:
     spec, word = SPECS[name], text.strip().lower()
     value: Any = text
     if spec.optional and word in ("auto", "none") and word not in spec.choices:
-        value = None
+        value = "" if word == "none" and name in ("eval_wrappers", "eval_env_kwargs") else None
     elif spec.kind is bool:
         if word not in _BOOLEANS:
             raise UsageError(f"--{name}={text[:60]!r} is neither true nor false")

@@ -63,6 +63,8 @@ def why_not_normalized(rules: Mapping[str, Any], cut_off: int) -> str | None:
         return f"{cut_off} of its games were cut short at {rules['max_frames']:,} frames"
     if rules["game_mode"] is not None or rules["difficulty"] is not None:
         return "it played a variation of the game"
+    if rules.get("scored_on"):
+        return "it was scored on another task than it learned"
     return None
 
 

@@ -54,8 +54,9 @@ class RunRecord:
     def named_code(self) -> dict[str, str]:
         """The settings that name a module, or hand arguments to one."""
         values = vars(self.settings)
-        named = [name for name in ("env", *PARTS) if ":" in values[name]]
-        return {name: values[name] for name in (*named, "env_kwargs", "wrappers") if values[name]}
+        named = [name for name in ("env", "eval_env", *PARTS) if ":" in values[name]]
+        named += ["env_kwargs", "wrappers", "eval_env_kwargs", "eval_wrappers"]
+        return {name: values[name] for name in named if values[name]}
 
     @property
     def identity(self) -> object:
