@@ -16,7 +16,7 @@ from utils.cli.flagfile import read_flagfile
 from utils.cli.values import nearest_names, parse_value, respell_name
 from utils.run_folder.layout import user_path
 from utils.system import provenance
-from utils.system.signals import interrupts_kept
+from utils.system.signals import interrupts_kept, termination_unwinds
 
 
 class SettingFlag(flags.Flag):  # type: ignore[type-arg]
@@ -88,7 +88,7 @@ def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status."""
     console.reopen_closed_streams()
     try:
-        with interrupts_kept():
+        with termination_unwinds(), interrupts_kept():
             return _run(sys.argv[1:] if arguments is None else arguments)
     except UsageError as error:
         console.fail(str(error))

@@ -114,10 +114,12 @@ class Game:
         within=SHARE,
     )  # fmt: skip
     noop_max: int = setting(30, "Most no-ops before an Atari game starts", "frames", (0, 1000))
-    max_frames: int = setting(
-        108_000, "Cut an episode off here", "frames", (1, 10**9),
-        formula="108,000 on Atari, otherwise 10,000",
+    max_frames: int = auto(
+        108_000, "Cut an episode off here",
+        "108,000 on Atari and pictures, otherwise 10,000; or the env's own limit if that is longer",
+        "frames", (1, 10**9),
     )  # fmt: skip
+    int32_seeds: bool = setting(True, "Keep seeds below 2**31 for envs other than Gymnasium's own")
     full_action_space: bool = setting(False, "Offer all of the joystick's actions")
     actions: str = setting("", "Offer only these of the game's actions, in this order: 2,3,1")
     auto_fire: bool = setting(False, "Each Atari life's first action is FIRE, whatever is chosen")
@@ -444,8 +446,9 @@ class Machine:
     )
     compress_replay: bool = setting(False, "Keep replay frames compressed in memory")
     env_workers: int | None = setting(
-        None, "Processes that step the games; for Atari, auto follows --threads", "", (0, 256)
-    )
+        None, "Processes that step the envs; auto follows --threads on Atari, else a step's time",
+        "", (0, 256),
+    )  # fmt: skip
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ class Stream(enum.IntEnum):
     EXPLORATION = 1
     LEARNING = 2
     EVALUATION = 3
+    MAKING_ENVS = 4
 
 
 def stream(seed: int, purpose: Stream, index: int = 0) -> np.random.SeedSequence:

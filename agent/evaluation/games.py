@@ -9,7 +9,7 @@ import numpy as np
 
 from agent import seeds
 from agent.envs.base import Env, first_state, named_info, push_frame
-from agent.envs.factory import make_env
+from agent.envs.factory import make_envs
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
 from agent.states import legal_actions, random_legal_actions, sample_actions
@@ -49,7 +49,7 @@ def play_games(
     Exactly `count` games are started and all run to their end, so short games gain no weight.
     Game k has its own seed, however many are played and however many at once.
     """
-    envs = [make_env(protocol.env, draws) for _ in range(min(count, parallel))]
+    envs = make_envs(protocol.env, min(count, parallel), draws)
     idle, started = list(envs), 0
     running: list[Game] = []
     try:

@@ -24,6 +24,11 @@ def _layers(s: Settings, env: EnvFacts) -> str:
     return " ".join(layers)
 
 
+def _max_frames(s: Settings, env: EnvFacts) -> int:
+    usual = 108_000 if env.id.rom or env.kind == "picture" else 10_000
+    return min(max(usual, env.time_limit), 10**9)
+
+
 def _eval_freq(s: Settings, env: EnvFacts) -> int:
     if s.target_score is not None or s.patience:
         return _EVALUATION_PERIOD_TO_STOP_BY
@@ -43,7 +48,7 @@ FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
     "action_masks": lambda s, env: env.has_masks,
     "frame_skip": lambda s, env: env.id.frame_skip,
     "sticky": lambda s, env: env.id.sticky,
-    "max_frames": lambda s, env: 108_000 if env.id.rom else 10_000,
+    "max_frames": _max_frames,
     "grey": lambda s, env: "ale" if env.id.rom else "none",
     "normalize": lambda s, env: env.has_quantities,
     "frame_stack": lambda s, env: 4 if env.kind == "picture" and not env.is_stack else 1,

@@ -12,7 +12,7 @@ from agent.envs.facts import EnvFacts
 from agent.runs import rules, users_parts
 from agent.runs.formulas import FORMULAS, wants_onednn
 from agent.runs.presets import PRESETS, for_algorithm, for_observation
-from settings import LEARNING_NAMES, SPECS, Settings, field_names, pick
+from settings import LEARNING_NAMES, SPECS, Settings, UsageError, field_names, pick
 
 _DEFAULTS = {name: SPECS[name].default for name in field_names(Settings)}
 
@@ -36,8 +36,16 @@ def resolve(flags: Mapping[str, Any]) -> Resolved:
 
     preset = _preset(flags, env)
     usual = _DEFAULTS | PRESETS[preset]
+    if env.fixed_count:
+        if flags.get("num_envs", env.fixed_count) != env.fixed_count:
+            raise UsageError(
+                f"num_envs={flags['num_envs']} cannot be, as this env holds {env.fixed_count}; "
+                "leave it out, or pass a function that makes a single env"
+            )
+        usual["num_envs"] = env.fixed_count
     values: dict[str, Any] = usual | flags | {"preset": preset}
     sources = dict.fromkeys(values, "default") | dict.fromkeys(PRESETS[preset], f"preset {preset}")
+    sources |= {"num_envs": "the env"} if env.fixed_count else {}
     sources |= dict.fromkeys(flags, "flag")
     if preset != flags.get("preset"):
         sources["preset"] = f"auto: {SPECS['preset'].formula}"

@@ -72,7 +72,8 @@ def open_run(folder: RunFolder, flags: dict[str, Any]) -> RunRecord:
     record = dataclasses.replace(record, settings=settled, pending=[])
     if record.made_with and not ruling_out(record.settings, flags):
         then, now = record.made_with, env_spec(pick(EnvSettings, record.settings)).made_with
-        if changed := [name for name in then | now if then.get(name) != now.get(name)]:
+        names = [name for name in then | now if then.get(name) != migration.NOT_RECORDED]
+        if changed := [name for name in names if then.get(name) != now.get(name)]:
             name = changed[0]
             raise UsageError(
                 f"{folder.root} was trained on another {record.settings.env}: its {name} was "

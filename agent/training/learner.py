@@ -58,7 +58,7 @@ class Learner:
         if self._bonus and not self._needs_mean_frame:
             rewards = rewards + self._bonus(states, envs.states) * self._store.reward_unit
         rows = self._store.extend(actions, rewards, outcome.terminals, outcome.frames)
-        self.begin_games(envs, (game.env_index for game in outcome.finished))
+        self.begin_games(envs, outcome.restarted)
         assign(
             self._session,
             self._model.inputs.variables,

@@ -21,6 +21,8 @@ def explain(error: BaseException) -> str:
     others = [f for f in frames if not f.filename.startswith((*_OURS, "<frozen"))]
     users = [frame for frame in others if not frame.filename.startswith(_LIBRARIES)] or others
     place = f" ({users[-1].filename}, line {users[-1].lineno})" if users else ""
+    if isinstance(error, SystemExit):
+        return f"it called sys.exit({'' if error.code is None else repr(error.code)}){place}"
     return f"{type(error).__name__}: {error}{place}"
 
 

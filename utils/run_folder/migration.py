@@ -14,6 +14,7 @@ from utils.run_folder.layout import RunFolder
 from utils.system.provenance import IMPORTED
 
 FORMAT_VERSION = 2
+NOT_RECORDED = "not recorded"  # In what an env was made with, this fits any value.
 Values = dict[str, Any]
 
 # What a run of format 1 did before each of these settings existed. It has all of the others.
@@ -28,7 +29,7 @@ _BEFORE_IT_EXISTED: Values = dict(
     value_weight=0.5, ppo_clip=0.2, ppo_clip_final=None, info_keys="is_success", track="none",
     final_episodes=30, eval_sample=False, channels="auto", reward_power=1.0, replay_share=1.0,
     ema_share=0.0, lr_power=0.8, value_knee=0.0, eval_env_kwargs=None, eval_wrappers=None,
-    eval_game_mode=None, eval_difficulty=None, blunder_gap=0.0,
+    eval_game_mode=None, eval_difficulty=None, blunder_gap=0.0, int32_seeds=False,
 )  # fmt: skip
 # Training goes on with whole penalties and shortfalls.
 _REMOVED = ("penalty_weight", "penalty_steps", "shortfall_weight")
@@ -59,6 +60,8 @@ def upgrade_header(about: Values, values: Values, version: int, folder: RunFolde
     if version == FORMAT_VERSION:
         return about
     about = {"made_with": {}, "provenance": [], "parts": {}} | about
+    if about["made_with"] and isinstance(about["made_with"], dict):
+        about["made_with"] = about["made_with"] | {"tables": NOT_RECORDED}
     flags = {name for name in field_names(Variant) if values.get(name) is True}
     try:
         flags |= (about["named_by"] or {"flags": {}})["flags"].keys()
@@ -127,7 +130,7 @@ def _upgrade_envs(envs: Values) -> bool:
         if "joystick" in env:
             env.setdefault("life_begins", False)
         elif isinstance(layers := env["layers"], list):
-            env["own_reward"] = 0.0
+            env["own_reward"], env["generators"] = 0.0, None
             for layer in layers:
                 layer["tables"] = {}
             wrappers |= {layer["type"] for layer in layers[:-1]}
