@@ -143,7 +143,7 @@ def _command(flags: dict[str, Any]) -> "Command":
     from agent.runs import rules
     from agent.runs.command import Command
 
-    if callable(flags.get("env")):
+    if callable(flags.get("env")) or hasattr(flags.get("env"), "unwrapped"):
         flags = flags | {"env": register_factory(flags["env"])}
     for name in flags.keys() & set(PARTS):
         kind, own = flags[name] if isinstance(flags[name], tuple) else (flags[name], {})

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from agent.envs.observations import Observer
     from agent.envs.tables import Tables
 
+FIRST_EVALUATION_COPY = 2**20  # Copies of an env are numbered, and those below it train.
+
 
 @dataclass(frozen=True)
 class EnvSettings(Frames, Game):
@@ -20,6 +22,8 @@ class EnvSettings(Frames, Game):
 
     env: str = Settings.env
     info_keys: str = Settings.info_keys
+    seed: int = Settings.seed  # Of the global generators, while an env is being made.
+    num_envs: int = 0  # The run's, or 0 until that is settled.
 
     @property
     def info_names(self) -> list[str]:
@@ -37,6 +41,7 @@ class EnvSpec:
     made_with: dict[str, str] = field(default_factory=dict, compare=False)
     # The user's, however they were applied. With any, the shaped return can differ from the score.
     wrappers: tuple[str, ...] = field(default=(), compare=False)
+    is_vector_env: bool = field(default=False, compare=False)  # It holds all of a run's envs.
 
     @property
     def is_image(self) -> bool:
@@ -90,7 +95,7 @@ class Env(Protocol):
 
     def reset(self) -> np.ndarray: ...
 
-    def step(self, action: int) -> Step: ...
+    def step(self, action: Any) -> Step: ...
 
     def screen(self) -> np.ndarray | None:
         """The RGB picture that a person would see, if there is one."""

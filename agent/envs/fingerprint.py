@@ -1,6 +1,7 @@
 """An env's code and starting state, by which a resume can tell that it has been edited."""
 
 import contextlib
+import dataclasses
 import random
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from unittest import mock
 
 import numpy as np
 
-from agent.envs import ids, snapshot
+from agent.envs import copies, ids, snapshot
 from agent.envs.base import CannotRestore, EnvChanged, EnvSettings
 from agent.envs.generic import GenericEnv
 from agent.envs.own_reward import layers
@@ -30,9 +31,11 @@ class Fingerprint:
 
     @classmethod
     def of(cls, settings: EnvSettings) -> Self:
-        """Makes and closes two copies, so call it before opening an env that allows only one."""
+        """Makes and closes two copies in turn, so call it before the run's own are opened."""
         if ids.rom_of(settings.env):
             return cls()
+        if copies.is_given(settings.env):  # It may have played already, so it has no start.
+            return dataclasses.replace(cls._of_one_copy(settings), start={}, tables={})
         first, second = cls._of_one_copy(settings), cls._of_one_copy(settings)
         code, start = _steady(second.code, first.code), _steady(second.start, first.start)
         tables = {digest: x for digest, x in second.tables.items() if digest in first.tables}
@@ -59,7 +62,7 @@ class Fingerprint:
     @classmethod
     def _of_one_copy(cls, settings: EnvSettings) -> Self:
         with (
-            _fixed_randomness(),
+            _fixed_entropy(),
             contextlib.closing(GenericEnv(ids.parse(settings.env), settings, draws=False)) as env,
         ):
             env.seed(np.random.SeedSequence(0))
@@ -95,16 +98,9 @@ def _changed(then: Marks, now: Marks) -> list[str]:
 
 
 @contextlib.contextmanager
-def _fixed_randomness() -> Iterator[None]:
+def _fixed_entropy() -> Iterator[None]:
     """So that an `__init__` which draws random numbers draws the same ones every time."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    random.seed(0)
-    np.random.seed(0)
     # A NumPy generator with no seed, as `self.np_random` is at first, takes one from `randbits`.
     entropy = random.Random(0).getrandbits
-    try:
-        with mock.patch("numpy.random.bit_generator.randbits", entropy, create=True):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    with mock.patch("numpy.random.bit_generator.randbits", entropy, create=True):
+        yield

@@ -2,32 +2,42 @@
 
 import contextlib
 import copy
+import functools
 import inspect
+import itertools
 import math
 import os
 import sys
 import warnings
+import weakref
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium as gym
 import numpy as np
 
-from agent.envs import making, snapshot
+from agent import seeds
+from agent.envs import copies, making, snapshot, watchdog
 from agent.envs.actions import Actions
-from agent.envs.base import EnvFault, EnvSettings, EnvSpec, Step
+from agent.envs.base import FIRST_EVALUATION_COPY, EnvFault, EnvSettings, EnvSpec, Step
 from agent.envs.ids import EnvId
+from agent.envs.native import FirstOfVector
 from agent.envs.observations import Observer
-from agent.envs.own_reward import RewardMeter, as_number
+from agent.envs.own_reward import RewardMeter, as_number, layers
 from agent.envs.tables import Tables
 from agent.user_code.faults import explain, place_of
+from agent.user_code.generators import GlobalGenerators
 from settings import RunError, UsageError
+from utils.cli import console
 
 _OLD_API = (
     "it has Gym's old API: reset must take seed and options and return (observation, info), and "
     "step must return (observation, reward, terminated, truncated, info); change it, or wrap it in "
     "shimmy.GymV21CompatibilityV0"
 )
+_STEPS_TO_SEE_A_PICTURE = 20
+_FOR_DRAWING = np.random.SeedSequence(0)
+_FAILED_CHECKS = ValueError, TypeError, IndexError  # Ours, of what an env has returned.
 
 # Gymnasium draws with pygame, which would greet, look for a sound card and take over signals.
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
@@ -38,24 +48,41 @@ if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_D
 
 
 class GenericEnv:
-    def __init__(self, env_id: EnvId, settings: EnvSettings, draws: bool) -> None:
+    def __init__(self, env_id: EnvId, settings: EnvSettings, draws: bool, copy: int = 0) -> None:
         self._name = name = env_id.canonical
-        try:
-            self.gym_env = env = making.make(name, settings.env_kwargs, settings.wrappers, draws)
-            spaces = env.action_space, env.observation_space
-        except UsageError:
-            raise
-        except Exception as error:
-            raise UsageError(f"--env: cannot make {name}: {explain(error)}") from error
         self._max_steps, self._info_names = settings.max_frames, settings.info_names
-        self._steps = 0
+        self._copy, self._steps, self._method = copy, 0, "__init__"
         self._next_seed: int | None = None
+        self._waiting = watchdog.Waiting(self._describe_call, watchdog.STEP_SECONDS)
+        self._generators: GlobalGenerators | None = None
+        generators = GlobalGenerators(seeds.stream(settings.seed, seeds.Stream.MAKING_ENVS, copy))
+        how = name, settings.env_kwargs, settings.wrappers, draws, settings.num_envs or 1
 
-        self._spaces, self._made_with = spaces, making.made_with(env, name)
-        self.spec = self.spec_under(settings)
-        assert self.spec.actions and self.spec.observer
-        self._actions, self._observe = self.spec.actions, self.spec.observer
-        self._meter = RewardMeter(env) if self.spec.wrappers else None
+        with contextlib.ExitStack() as cleanup:
+            try:
+                with watchdog.Waiting(self._describe_call, watchdog.OPENING_SECONDS), generators:
+                    self.gym_env = env = copies.take(settings, lambda: making.make(*how))
+                cleanup.callback(_release, settings, env)
+                self._spaces = env.action_space, env.observation_space
+            except (UsageError, EnvFault):
+                raise
+            except (Exception, SystemExit) as error:
+                raise UsageError(f"--env: cannot make {name}: {explain(error)}") from error
+            self._made_with = making.made_with(env, name)
+            self.spec = self.spec_under(settings)
+            assert self.spec.actions and self.spec.observer
+            self._actions, self._observe = self.spec.actions, self.spec.observer
+            self._meter = RewardMeter(env) if self.spec.wrappers else None
+            if self._meter:
+                cleanup.callback(self._meter.remove)
+            # It also runs if the env is dropped, or is still open when Python exits.
+            self._close = weakref.finalize(self, cleanup.pop_all().close)
+
+        # Gymnasium's own envs take any seed, and draw from no generator but their own.
+        is_gymnasiums = all(type(x).__module__.startswith("gymnasium.") for x in layers(env))
+        self._generators = None if is_gymnasiums else generators
+        self._seed_limit = 2**31 if settings.int32_seeds and not is_gymnasiums else 2**32
+        self._has_masks = bool(self.spec.layout.mask)
 
     def spec_under(self, settings: EnvSettings) -> EnvSpec:
         """With other preprocessing or actions, too. It works once the env is closed."""
@@ -69,42 +96,78 @@ class GenericEnv:
             actions,
             self._made_with,
             making.wrapper_names(env, settings.wrappers),
+            isinstance(env, FirstOfVector),
         )
 
     def seed(self, seed: np.random.SeedSequence) -> None:
-        self._next_seed = int(seed.generate_state(1)[0])
+        self._next_seed = int(seed.generate_state(1)[0]) % self._seed_limit
+        if self._generators:
+            self._generators = GlobalGenerators(seed)
 
     def reset(self) -> np.ndarray:
         self._steps = 0
         if self._meter:
             self._meter.take()
-        with self._blaming("reset"):
+        with self.blaming("reset"):
             observation, info = self._reset()
-            return self._frame(observation, info, over=False)
+            return self.frame(observation, info, over=False)
 
-    def has_masks(self) -> bool:
-        with self._blaming("reset"):
-            return self._mask(*self._reset()) is not None
-
-    def step(self, action: int) -> Step:
+    def step(self, action: Any) -> Step:
         self._steps += 1
-        with self._blaming("step"):
-            result = _call(self.gym_env.step, copy.copy(self._actions.values[action]))
-            if not isinstance(result, tuple | list) or len(result) != 5:
+        self._method = "step"
+        try:  # As `blaming` does, which would take as long as all of the rest.
+            result = self.call(self.gym_env.step, self.own_action(action))
+            if not isinstance(result, (tuple, list)) or len(result) != 5:
                 raise ValueError(_OLD_API)
             observation, reward, terminated, truncated, info = result
-            if not math.isfinite(reward := as_number(reward)):
+            if not math.isfinite(reward := reward if type(reward) is float else as_number(reward)):
                 raise ValueError(f"it gave a reward of {result[1]}")
             own_reward = self._meter.take() if self._meter else reward
             if not math.isfinite(own_reward):  # Such as a vector, which a wrapper makes a number.
                 own_reward = reward
+            if not (terminated or truncated or self._steps >= self._max_steps):
+                return Step(self.frame(observation, info, False), reward, own_reward, False, False)
             early = (terminated or truncated) and self._meter and not self._meter.episode_is_over
-            truncated = (truncated or self._steps >= self._max_steps) and not terminated
-            frame = self._frame(observation, info, over=terminated or truncated)
-            step = Step(frame, reward, own_reward, bool(terminated), bool(truncated))
-            if terminated or truncated:
-                return step._replace(info=self._numbers(info), ended_by_wrapper=bool(early))
-            return step
+            return Step(
+                self.frame(observation, info, over=True), reward, own_reward, bool(terminated),
+                not terminated, info=self.numbers(info), ended_by_wrapper=bool(early),
+            )  # fmt: skip
+        except (_Raised, *_FAILED_CHECKS) as error:
+            self._blame(error)
+
+    def own_action(self, action: Any) -> Any:
+        """As the env's `step` takes it, and the env's to change."""
+        own = self._actions.values[action]
+        return own if type(own) is int else copy.copy(own)
+
+    def has_masks(self) -> bool:
+        with self.blaming("reset"):
+            return self._mask(*self._reset()) is not None
+
+    def wander(self) -> Iterator[Any]:
+        """The env's own observations under random legal actions, to learn what it is like."""
+        space = copy.deepcopy(self._spaces[0])
+        space.seed(0)
+        while True:
+            with self.blaming("reset"):
+                (observation, info), over = self._reset(), False
+            while not over:
+                yield observation
+                with self.blaming("a step"):
+                    action = space.sample()
+                    if (mask := self._mask(observation, info)) is not None:
+                        action = self.own_action(int(self._actions.legal(mask).argmax()))
+                    observation, _, *ends, info = self.call(self.gym_env.step, action)
+                    over = any(ends)
+
+    def check_pictures(self) -> None:
+        """Raises an EnvFault if the first picture with anything in it is on the wrong scale."""
+        self.reset()
+        if self.spec.is_image:
+            for observation in itertools.islice(self.wander(), _STEPS_TO_SEE_A_PICTURE):
+                with self.blaming("reset"):
+                    if self._observe.check_scale(observation):
+                        break
 
     def screen(self) -> np.ndarray | None:
         if self.gym_env.render_mode == "rgb_array":
@@ -119,6 +182,7 @@ class GenericEnv:
             "layers": snapshot.capture(self.gym_env, tables),
             # From steps that a wrapper took in its reset, which count with the agent's first.
             "own_reward": self._meter.total if self._meter else 0.0,
+            "generators": self._generators and self._generators.get_state(),
         }
 
     def set_state(self, state: dict[str, Any], tables: Tables | None = None) -> None:
@@ -126,68 +190,108 @@ class GenericEnv:
         self._steps = state["steps"]
         if self._meter:
             self._meter.total = state["own_reward"]
+        if self._generators and state["generators"]:
+            self._generators.set_state(state["generators"])
 
     def close(self) -> None:
-        if self._meter:
-            self._meter.remove()
-        self.gym_env.close()
+        self._method = "close"
+        with self._waiting:
+            self._close()
 
-    def _render(self) -> np.ndarray | None:
+    def call(self, method: Callable[..., Any], *args: Any) -> Any:
+        """Runs the env's code: watched, and with its own global generators."""
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                picture: Any = self.gym_env.render()
-        except Exception as error:
-            raise RunError(f"{self._name} cannot be drawn: {explain(error)}") from error
-        if picture is not None and np.shape(picture)[2:] not in ((3,), (4,)):
-            raise RunError(f"{self._name} drew a shape of {np.shape(picture)}, not an RGB picture")
-        return None if picture is None else np.asarray(picture, np.uint8)[..., :3].copy()
+            with self._waiting:
+                if not self._generators:
+                    return method(*args)
+                with self._generators:
+                    return method(*args)
+        except EnvFault:
+            raise
+        except (Exception, SystemExit) as error:
+            if "values to unpack (expected 5, got 4)" in str(error):  # As a wrapper finds it.
+                raise ValueError(_OLD_API) from None
+            raise _Raised(error) from None
 
-    def _reset(self) -> tuple[Any, Any]:
+    @contextlib.contextmanager
+    def blaming(self, method: str) -> Iterator[None]:
+        """Turns an error of the env's, or a failed check, into one line that names the env."""
+        self._method = method
+        try:
+            yield
+        except (_Raised, *_FAILED_CHECKS) as error:
+            self._blame(error)
+
+    def take_seed(self) -> int | None:
+        """For the next reset. Only the first after `seed` gets one."""
         seed, self._next_seed = self._next_seed, None
-        try:
-            inspect.signature(type(self.gym_env.unwrapped).reset).bind_partial(seed=seed)
-        except TypeError:
-            raise ValueError(_OLD_API) from None
-        result = _call(self.gym_env.reset, seed=seed)
-        if not isinstance(result, tuple | list) or len(result) != 2 or not _is_info(result[1]):
-            raise ValueError(_OLD_API)
-        return result[0], result[1]
+        return seed
 
-    def _frame(self, observation: Any, info: Any, over: bool) -> np.ndarray:
-        if not self.spec.layout.mask or (mask := self._mask(observation, info)) is None:
+    def frame(self, observation: Any, info: Any, over: bool) -> np.ndarray:
+        if not self._has_masks or (mask := self._mask(observation, info)) is None:
             return self._observe(observation)
         legal = self._actions.legal(mask)
-        if not legal.any() and not over:
+        if not (any_legal := legal.any()) and not over:
             raise ValueError("its action mask allows no action, but the game is not over")
-        return self._observe(observation, legal if legal.any() else None)
+        return self._observe(observation, legal if any_legal else None)
 
-    def _mask(self, observation: Any, info: Any) -> Any:
-        mask = mask_in(info, observation)
-        if mask is None and self.gym_env.has_wrapper_attr("action_masks"):
-            return _call(self.gym_env.get_wrapper_attr("action_masks"))
-        return mask
-
-    def _numbers(self, info: Any) -> np.ndarray:
+    def numbers(self, info: Any) -> np.ndarray:
+        """The values of --info_keys."""
         reported = info if isinstance(info, Mapping) else {}
         values = [np.asarray(reported.get(name)) for name in self._info_names]
         return np.array(
             [x.item() if x.size == 1 and x.dtype.kind in "biuf" else np.nan for x in values], float
         )
 
-    @contextlib.contextmanager
-    def _blaming(self, method: str) -> Iterator[None]:
+    def _render(self) -> np.ndarray | None:
+        self._method = "render"
         try:
-            yield
-        except _Raised as raised:
-            raise self._fault(method, explain(raised.args[0])) from raised.args[0]
-        except (ValueError, TypeError, IndexError) as error:  # Our checks of what it returned.
-            place = place_of(getattr(type(self.gym_env.unwrapped), method))
-            raise self._fault(method, f"{error}{place}") from None
+            # Whatever it draws at random must not change the episode.
+            with warnings.catch_warnings(), GlobalGenerators(_FOR_DRAWING), self._waiting:
+                warnings.simplefilter("ignore")
+                picture: Any = self.gym_env.render()
+        except EnvFault:
+            raise
+        except (Exception, SystemExit) as error:
+            raise RunError(f"{self._name} cannot be drawn: {explain(error)}") from error
+        if picture is None:
+            return None
+        if np.shape(picture)[2:] not in ((3,), (4,)):
+            raise RunError(f"{self._name} drew a shape of {np.shape(picture)}, not an RGB picture")
+        picture = np.asarray(picture)[..., :3]
+        if picture.dtype.kind in "fb":
+            picture = np.nan_to_num(picture.astype(np.float32))
+            picture = np.rint(picture * (255 if picture.max() < 2 else 1)).clip(0, 255)
+        return np.array(picture, np.uint8, order="C")
 
-    def _fault(self, method: str, cause: str) -> EnvFault:
-        when = f"step {self._steps:,} of a game" if method == "step" else "reset"
-        return EnvFault(f"{self._name} failed in {when}: {cause}")
+    def _reset(self) -> tuple[Any, Any]:
+        if not _takes_seed(type(self.gym_env.unwrapped).reset):
+            raise ValueError(_OLD_API)
+        result = self.call(functools.partial(self.gym_env.reset, seed=self.take_seed()))
+        if not isinstance(result, tuple | list) or len(result) != 2 or not _is_info(result[1]):
+            raise ValueError(_OLD_API)
+        return result[0], result[1]
+
+    def _mask(self, observation: Any, info: Any) -> Any:
+        mask = mask_in(info, observation)
+        if mask is None and self.gym_env.has_wrapper_attr("action_masks"):
+            return self.call(self.gym_env.get_wrapper_attr("action_masks"))
+        return mask
+
+    def _blame(self, error: Exception) -> NoReturn:
+        failed = f"{self._name} failed in {self._when()}"
+        if isinstance(error, _Raised):
+            raise EnvFault(f"{failed}: {explain(error.args[0])}") from error.args[0]
+        method = getattr(type(self.gym_env.unwrapped), self._method, None)
+        place = "" if self.spec.is_vector_env or not method else place_of(method)
+        raise EnvFault(f"{failed}: {error}{place}") from None
+
+    def _when(self) -> str:
+        return f"step {self._steps:,} of a game" if self._method == "step" else self._method
+
+    def _describe_call(self) -> str:
+        who = f"env {self._copy}" if self._copy < FIRST_EVALUATION_COPY else "an evaluation's env"
+        return f"{who} of {self._name}, in {self._when()},"
 
 
 class _Raised(Exception):
@@ -200,13 +304,20 @@ def mask_in(*holders: Any) -> Any:
     return next((mask for mask in masks if mask is not None), None)
 
 
-def _call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+def _release(settings: EnvSettings, env: gym.Env[Any, Any]) -> None:
     try:
-        return method(*args, **kwargs)
-    except Exception as error:
-        if "values to unpack (expected 5, got 4)" in str(error):  # As one of its wrappers finds it.
-            raise ValueError(_OLD_API) from None
-        raise _Raised(error) from None
+        copies.release(settings, env)
+    except (Exception, SystemExit) as error:  # It must not hide a result, or an earlier error.
+        console.warn(f"{settings.env} failed to close: {explain(error)}")
+
+
+@functools.lru_cache(maxsize=16)
+def _takes_seed(reset: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(reset).bind_partial(seed=None)
+    except TypeError:
+        return False
+    return True
 
 
 def _is_info(value: Any) -> bool:

@@ -1,16 +1,19 @@
 """Several games stepped one after another in this process."""
 
-from typing import Any
+import contextlib
+from typing import Any, Protocol
 
 import numpy as np
 
-from agent.envs.base import EnvSettings, EnvSpec
-from agent.envs.factory import make_env
+from agent.envs.base import CannotRestore, Env, EnvFault, EnvSettings, EnvSpec, Step
+from agent.envs.factory import close_all, make_env
 from agent.envs.fingerprint import Fingerprint
 from agent.envs.tables import Tables
+from agent.user_code.generators import GlobalGenerators
 from settings import RunError
 
 Screen = np.ndarray | Exception | None
+States = tuple[list[dict[str, Any]], dict[str, Any]]
 
 
 def step_record(spec: EnvSpec, info_count: int) -> np.dtype[Any]:
@@ -19,41 +22,88 @@ def step_record(spec: EnvSpec, info_count: int) -> np.dtype[Any]:
     fields: list[Any] = [("frame", *frame), ("reward", np.float64), ("own_reward", np.float64)]
     fields += [(name, np.bool_) for name in ("terminated", "truncated", "life_lost")]
     fields += [("info", np.float64, (info_count,)), ("ended_by_wrapper", np.bool_)]
+    fields += [("idle", np.bool_)]  # A vector env spent this step on a reset.
     return np.dtype([*fields, ("first_frame", *frame)])
 
 
+class Group(Protocol):
+    """A run's envs, wherever they are. `EnvGroup` describes the methods."""
+
+    spec: EnvSpec
+    fingerprint: Fingerprint
+    steps: np.ndarray
+    place: str  # Where they step, if not in this process.
+
+    def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]: ...
+
+    def step(self, actions: np.ndarray, draw: bool, turn: bool) -> tuple[np.ndarray, Screen]: ...
+
+    def get_states(self, omit: set[str]) -> States: ...
+
+    def set_states(self, states: list[dict[str, Any]], values: dict[str, Any]) -> None: ...
+
+    def lend(self) -> None: ...
+
+    def take_back(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]: ...
+
+    def close(self) -> None: ...
+
+
 class EnvGroup:
-    def __init__(
-        self, settings: EnvSettings, count: int, first: int = 0, in_worker: bool = False
-    ) -> None:
-        """`first` is its first env's index in the run, where only env 0 is ever drawn."""
-        self.fingerprint = Fingerprint() if in_worker else Fingerprint.of(settings)
-        self.envs = [make_env(settings, draws=first + i == 0) for i in range(count)]
+    place = ""
+
+    def __init__(self, settings: EnvSettings, count: int, first: int = 0, busy: Any = None) -> None:
+        """`first` is its first env's index in the run, where only env 0 is ever drawn.
+
+        In a worker, `busy[0]` tells the trainer which env is being called."""
+        self.fingerprint = Fingerprint.of(settings) if busy is None else Fingerprint()
+        self._settings, self._indices = settings, range(first, first + count)
+        self._busy = [first] if busy is None else busy
+        self._saved: States | None = None  # For the next turn of training.
+        self._saved_before_reset = False
+        self.envs: list[Env] = []
+        self._open()
         self.spec = self.envs[0].spec
         self.steps = np.zeros(count, step_record(self.spec, len(settings.info_names)))
 
     def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
-        for env, seed in zip(self.envs, seeds, strict=True):
+        frames = []
+        for index, env, seed in zip(self._indices, self.envs, seeds, strict=True):
+            self._busy[0] = index
             env.seed(seed)
-        return [env.reset() for env in self.envs]
+            frames.append(env.reset())
+        return frames
 
-    def step(self, actions: np.ndarray, draw: bool) -> tuple[np.ndarray, Screen]:
-        """The records, which the next call overwrites, and the first env's screen with `draw`."""
+    def step(
+        self, actions: np.ndarray, draw: bool, turn: bool = False
+    ) -> tuple[np.ndarray, Screen]:
+        """The records, which the next call overwrites, and the first env's screen with `draw`.
+
+        With `turn`, the one env will be lent to an evaluation if its episode ends."""
         screen: Screen = None
-        for index, (env, action) in enumerate(zip(self.envs, actions.tolist(), strict=True)):
-            step = env.step(action)
-            if draw and index == 0:
-                try:
-                    screen = env.screen()
-                except RunError as error:  # A picture is not worth a training run.
-                    screen = error
-            self.steps[index] = (
-                *step,
-                env.reset() if step.terminated or step.truncated else step.frame,
-            )
-        return self.steps, screen
+        records, frames, steps = self.steps, self.steps["frame"], []
+        # Python's own integers are quicker to look up.
+        each = actions.tolist() if actions.ndim == 1 and actions.dtype.kind in "iu" else actions
+        self._saved = None
+        with GlobalGenerators.in_turn():
+            for i, (env, action) in enumerate(zip(self.envs, each, strict=True)):
+                self._busy[0] = self._indices[i]
+                step = env.step(action)
+                frames[i] = step.frame
+                if draw and i == 0:
+                    screen = screen_of(env)
+                if step.terminated or step.truncated:
+                    if turn:
+                        self._saved, self._saved_before_reset = self.get_states(set()), True
+                    records["info"][i] = step.info
+                    records["first_frame"][i] = env.reset()
+                steps.append(step)
+        for name, column in zip(Step._fields, zip(*steps, strict=True), strict=True):
+            if name not in ("frame", "info"):
+                records[name] = column
+        return records, screen
 
-    def get_states(self, omit: set[str]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    def get_states(self, omit: set[str]) -> States:
         """Each env's state, and the tables that they refer to, except those in `omit`."""
         tables = Tables(omit=omit)
         return [env.get_state(tables) for env in self.envs], tables.values
@@ -63,6 +113,43 @@ class EnvGroup:
         for env, state in zip(self.envs, states, strict=True):
             env.set_state(state, tables)
 
+    def lend(self) -> None:
+        """Lets go of the env, so that an evaluation can open it."""
+        if not self._saved:
+            self._saved, self._saved_before_reset = self.get_states(set()), False
+        self.close()
+
+    def take_back(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
+        """Returns the first frames of new episodes, or none if the old ones go on.
+
+        The env is put back to just before its last reset, which is then done again. So one that
+        is plain data trains as if it had never been lent, and a real device is really reset."""
+        self._open()
+        frames, saved, self._saved = self.start(seeds), self._saved, None
+        assert saved
+        with contextlib.suppress(CannotRestore):
+            self.set_states(*saved)
+            return [env.reset() for env in self.envs] if self._saved_before_reset else []
+        return frames
+
     def close(self) -> None:
-        for env in self.envs:
-            env.close()
+        envs, self.envs = self.envs, []
+        close_all(envs)
+
+    def _open(self) -> None:
+        try:
+            for index in self._indices:
+                self._busy[0] = index
+                self.envs.append(make_env(self._settings, draws=index == 0, copy=index))
+        except BaseException:
+            self.close()
+            raise
+
+
+def screen_of(env: Env) -> Screen:
+    try:
+        return env.screen()
+    except EnvFault:  # It was stuck, and the run is stopping.
+        raise
+    except RunError as error:  # A picture is not worth a training run.
+        return error

@@ -2,7 +2,9 @@
 
 import difflib
 import functools
+import pkgutil
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +46,7 @@ def parse(text: str) -> EnvId:
     if module in (None, "ale_py"):  # Gymnasium's way to name an Atari game.
         return _atari(name) or EnvId(_registered(name))
     import_user_module(module or "")
-    return EnvId(f"{module}:{_registered(name)}")
+    return EnvId(f"{module}:{_registered(name, module)}")
 
 
 def split(text: str) -> tuple[str | None, str]:
@@ -127,7 +129,7 @@ def _frame_skip(rom: str, suffix: str | None) -> int:
     return 4 if suffix else RANDOM_SKIP
 
 
-def _registered(text: str) -> str:
+def _registered(text: str, module: str | None = None) -> str:
     if text.startswith(FACTORY_PREFIX):
         if text not in FACTORIES:
             raise UsageError(f"{text} was made by a function; from Python, pass that as env= again")
@@ -147,7 +149,19 @@ def _registered(text: str) -> str:
     stem = re.sub(r"^ale/|noframeskip|deterministic", "", _unversioned(text))
     nearest = [names[key] for key in difflib.get_close_matches(stem, names, n=3)]
     hint = f"; nearest: {', '.join(nearest)}" if nearest else "; try Pong or CartPole-v1"
+    if not module:
+        hint += f"; for an id that a package registers, give --env={_likely_module(text)}:{text}"
     raise UsageError(f"there is no environment named {text!r}{hint}")
+
+
+def _likely_module(text: str) -> str:
+    """An installed package that is named like the id's first word, or else a placeholder."""
+    word = _squash(re.split(r"[-/]|(?<=[a-z])(?=[A-Z])", text)[0])
+    start = _squash(re.split(r"[-/]", text)[0])
+    wanted = [x for stem in (start, word) for x in (f"{stem}env", f"gym{stem}", f"{stem}gym", stem)]
+    installed = {_squash(found.name): found.name for found in pkgutil.iter_modules()}
+    names = (installed[name] for name in wanted if name in installed)
+    return next((name for name in names if name not in sys.stdlib_module_names), "MODULE")
 
 
 def _unversioned(name: str) -> str:

@@ -1,20 +1,23 @@
 """Makes a Gymnasium env from its id or factory, its arguments and its wrappers."""
 
+import contextlib
 import functools
 import inspect
 import json
 import re
 import sys
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec as Registration
+from gymnasium.vector import VectorEnv
 
-from agent.envs import ids, snapshot
+from agent.envs import copies, held_data, ids, snapshot
+from agent.envs.native import FirstOfVector
 from agent.envs.own_reward import layers, users_wrappers
 from agent.user_code.modules import import_user_module
 from settings import UsageError
@@ -64,30 +67,53 @@ def parse_wrappers(text: str) -> list[WrapperCall]:
     return calls
 
 
-def register_factory(factory: Callable[..., gym.Env[Any, Any]]) -> str:
-    """Returns the id under which this process, and its workers, can make that env."""
-    name = getattr(getattr(factory, "func", factory), "__name__", "")
+def register_factory(factory: Any) -> str:
+    """Returns the id under which this process, and its workers, can make that env.
+
+    `factory` may also be an env or a vector env that is already made."""
+    if isinstance(factory, gym.Env | VectorEnv):
+        inner, factory = factory.unwrapped, copies.Given(factory)
+        name = inner.spec.name if isinstance(inner.spec, Registration) else type(inner).__name__
+        name = re.sub(r"\W", "_", name)
+    else:
+        name = getattr(getattr(factory, "func", factory), "__name__", "")
     env_id = f"{ids.FACTORY_PREFIX}{name if name.isidentifier() else 'env'}-v0"
     ids.FACTORIES[env_id] = factory
     return env_id
 
 
-def make(env_id: str, env_kwargs: str, wrappers: str, draws: bool = True) -> gym.Env[Any, Any]:
-    name, kwargs = ids.split(env_id)[1], parse_kwargs(env_kwargs)
+def make(
+    env_id: str, env_kwargs: str, wrappers: str, draws: bool = True, num_envs: int = 1
+) -> gym.Env[Any, Any]:
+    """`num_envs` is for an id that has only a vector env."""
+    name, kwargs, calls = ids.split(env_id)[1], parse_kwargs(env_kwargs), parse_wrappers(wrappers)
     draws |= bool(wrappers)  # One of them may make its observations from the picture.
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), contextlib.ExitStack() as on_failure:
         warnings.simplefilter("ignore")
-        env = ids.FACTORIES[name](**kwargs) if name in ids.FACTORIES else _make(name, kwargs, draws)
-        if not isinstance(env, gym.Env):
+        factory = ids.FACTORIES.get(name)
+        env = factory(**kwargs) if factory else _make(name, kwargs, draws, num_envs)
+        if not isinstance(env, gym.Env | VectorEnv):
             raise TypeError(f"it is a {type(env).__qualname__}, not a gymnasium.Env")
-        for call in parse_wrappers(wrappers):
+        if not copies.is_given(name):
+            on_failure.callback(env.close)
+        if isinstance(env, VectorEnv):
+            if calls:
+                raise UsageError(
+                    "--wrappers are for single envs; wrap the vector env as you make it"
+                )
+            env = FirstOfVector(env)
+        for call in calls:
             env = _wrapper(call)(env, **call.kwargs)
+        on_failure.pop_all()
     return env
 
 
 def made_with(env: gym.Env[Any, Any], env_id: str) -> dict[str, str]:
     """What would make it another task if it changed. Code is left out, so bugs can be mended."""
-    facts: dict[str, Any] = {"class": type(env.unwrapped).__name__}
+    inner = env.vector.unwrapped if isinstance(env, FirstOfVector) else env.unwrapped
+    facts: dict[str, Any] = {"class": type(inner).__name__}
+    if copies.is_given(env_id) and not env.unwrapped.spec:
+        facts |= held_data.arguments_of(inner)
     if spec := env.unwrapped.spec:
         facts |= {name: x for name, x in spec.kwargs.items() if name != "render_mode"}
     wrappers: list[str] = []
@@ -100,6 +126,10 @@ def made_with(env: gym.Env[Any, Any], env_id: str) -> dict[str, str]:
     factory = ids.FACTORIES.get(env_id) or (spec and spec.entry_point)
     if values := _values_in(factory):
         facts["factory's values"] = values
+    if tables := held_data.digest_of_tables(
+        [*facts.values(), not copies.is_given(env_id) and factory]
+    ):
+        facts["tables"] = tables
     return {name: snapshot.as_text(value) for name, value in facts.items()}
 
 
@@ -115,8 +145,14 @@ def wrapper_names(env: gym.Env[Any, Any], wrappers: str) -> tuple[str, ...]:
     return (*names, *map(str, calls))
 
 
+class CannotShare(UsageError):
+    """The env exists only in this process."""
+
+
 def share_with_worker(env_id: str, wrappers: str) -> bytes:
     """What only this process knows of an env, if a script or a notebook defined it."""
+    if copies.is_given(env_id):
+        raise CannotShare(f"{env_id} is an object, which cannot go to a worker; pass a function")
     # A factory may make any id that the script has registered, so those go along too.
     known = ids.FACTORIES.get(env_id) or gym.registry.get(env_id)
     registered = [spec for spec in gym.registry.values() if _is_in_script(spec.entry_point)]
@@ -125,7 +161,7 @@ def share_with_worker(env_id: str, wrappers: str) -> bytes:
     try:
         return bytes(cloudpickle.dumps((env_id, known, registered, classes)))
     except Exception as error:
-        raise UsageError(
+        raise CannotShare(
             f"{env_id} cannot go to a worker ({error}); give --env_workers=0"
         ) from None
 
@@ -143,17 +179,21 @@ def _is_in_script(entry_point: Any) -> bool:
     return getattr(getattr(entry_point, "func", entry_point), "__module__", "") == "__main__"
 
 
-def _make(name: str, kwargs: dict[str, Any], draws: bool) -> gym.Env[Any, Any]:
-    env = gym.make(name, disable_env_checker=True, **kwargs)
+def _make(name: str, kwargs: dict[str, Any], draws: bool, num_envs: int) -> Any:
+    spec = gym.registry.get(name)
+    if spec and spec.entry_point is None:
+        make: Any = functools.partial(gym.make_vec, name, **{"num_envs": num_envs} | kwargs)
+    else:
+        make = functools.partial(gym.make, name, disable_env_checker=True, **kwargs)
+    env = make()
     can_draw = "rgb_array" in env.metadata.get("render_modes", ())
     if "render_mode" in kwargs or not (draws and can_draw):
         return env
+    env.close()  # First, as there may be room for only one.
     try:
-        drawing = gym.make(name, disable_env_checker=True, render_mode="rgb_array", **kwargs)
+        return make(render_mode="rgb_array")
     except TypeError:  # It lists the mode but takes no such argument.
-        return env
-    env.close()
-    return drawing
+        return make()
 
 
 def _wrapper(call: WrapperCall) -> Any:

@@ -4,6 +4,8 @@ A picture is resized and kept as bytes. A grid keeps every cell. Both are convol
 else becomes one vector, with discrete values one-hot. docs/own-env.md states the rules.
 """
 
+import functools
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from agent.states import FRAMES, MASK, VECTOR, Layout, Part
 from settings import Frames, UsageError
 
 _SMALLEST_PICTURE, _SMALLEST_FLOAT_PICTURE = 28, 48  # Sides, in pixels.
+_SHORT_VECTOR = 64  # Up to this length, Python adds up a vector faster than NumPy checks it.
 _NUMERIC = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)
 
 
@@ -33,9 +36,14 @@ class _Leaf:
         return "".join(f"[{key!r}]" for key in self.path) or "the observation"
 
     def value_in(self, observation: Any) -> Any:
+        """Raises a ValueError unless it fits the space. NaNs are found later, a frame at a time."""
         for key in self.path:
             observation = observation[key]
+        if type(observation) is np.ndarray and observation.shape == self._box_shape:
+            return observation
         if isinstance(self.space, spaces.Discrete):
+            if isinstance(observation, (int, np.integer)) and int(observation) in self._range:
+                return int(observation)
             if np.size(observation) != 1 or np.ravel(observation).tolist()[0] not in self._range:
                 raise ValueError(f"{self} is {observation!r}, which is not in {self.space}")
             return int(np.ravel(observation)[0])
@@ -44,22 +52,47 @@ class _Leaf:
         value, shape = np.asarray(observation), self.space.shape
         if value.shape != shape and (self.kind != "vector" or value.size != math.prod(shape or ())):
             raise ValueError(f"{self} has the shape {value.shape}, but its space declares {shape}")
-        if value.dtype.kind not in "biu" and not np.isfinite(value.astype(np.float32)).all():
-            raise ValueError(f"{self} holds {'NaN' if (value != value).any() else 'infinity'}")
         if isinstance(self.space, spaces.MultiDiscrete):  # Its one-hot would spill into the next.
+            self.check_finite(value)
             offsets = value.reshape(self.space.shape) - self.space.start
             if ((offsets < 0) | (offsets >= self.space.nvec)).any():
                 raise ValueError(f"{self} is {value.tolist()}, which is not in {self.space}")
         return value
+
+    def check_finite(self, value: np.ndarray) -> None:
+        if value.dtype.kind not in "biu" and not np.isfinite(value.astype(np.float32)).all():
+            raise ValueError(f"{self} holds {'NaN' if (value != value).any() else 'infinity'}")
+
+    def flatten_into(self, vector: np.ndarray, start: int, value: Any) -> None:
+        """Writes what `spaces.flatten` gives into a vector of zeros."""
+        if type(value) is int:
+            vector[start + value - self._range.start] = 1
+        elif self._box_shape is not None and value.dtype == self.space.dtype:
+            vector[start : start + value.size] = value.ravel()
+        else:
+            if isinstance(self.space, _NUMERIC):  # A cast to integers would hide a NaN.
+                self.check_finite(value)
+            flat: Any = spaces.flatten(self.space, value)
+            vector[start : start + len(flat)] = flat
 
     def as_image(self, value: np.ndarray) -> np.ndarray:
         """(height, width, channels). A stack of colour pictures puts them side by side there."""
         if value.ndim == 4:
             frames = np.moveaxis(value, 1, -1) if self.channels_first else value
             return np.concatenate(frames, axis=-1)
-        return np.atleast_3d(np.moveaxis(value, 0, -1) if self.channels_first else value)
+        if value.ndim == 2:
+            return value[..., None]
+        return value.transpose(1, 2, 0) if self.channels_first else value
 
-    @property
+    @functools.cached_property
+    def bounds(self) -> tuple[float, float]:
+        return _bounds(self.space)
+
+    @functools.cached_property
+    def _box_shape(self) -> tuple[int, ...] | None:
+        return self.space.shape if isinstance(self.space, spaces.Box | spaces.MultiBinary) else None
+
+    @functools.cached_property
     def _range(self) -> range:
         return range(self.space.start, self.space.start + self.space.n)
 
@@ -89,27 +122,56 @@ class Observer:
             self.layout = Layout(self._image_part(), vector, mask)
         else:
             self.layout = Layout(vector or Part((0,)), None, mask)
+        sizes = [spaces.flatdim(leaf.space) for leaf in self._vectors]
+        self._starts = list(zip(self._vectors, itertools.accumulate([0, *sizes]), strict=False))
+        self._vector_size, self._record = len(quantities), self.layout.dtype
+        self._is_record = self.layout.is_record
+        # The usual observation is one short vector, which needs none of the assembling.
+        is_one_box = not self._is_record and isinstance(space, spaces.Box) and self._vectors
+        is_short = is_one_box and space.shape == (self._vector_size,) and sizes[0] <= _SHORT_VECTOR
+        self._short_shape = space.shape if is_short else None
 
     def __call__(self, observation: Any, legal: np.ndarray | None = None) -> np.ndarray:
         """One frame. Raises a ValueError, which says what is wrong with the observation."""
+        if (
+            type(observation) is np.ndarray
+            and observation.shape == self._short_shape
+            and observation.dtype == self.space.dtype
+            and _is_finite(frame := observation.astype(np.float32))
+        ):
+            return frame
         try:
-            images, vectors = (
-                [leaf.value_in(observation) for leaf in leaves]
-                for leaves in (self._images, self._vectors)
-            )
+            images = [leaf.value_in(observation) for leaf in self._images]
+            vectors = [leaf.value_in(observation) for leaf in self._vectors]
         except (KeyError, IndexError, TypeError) as error:
             raise ValueError(f"the observation does not fit {self.space}: {error!r}") from None
-        parts = {}
-        if vectors:
-            flat: Any = [
-                spaces.flatten(x.space, v) for x, v in zip(self._vectors, vectors, strict=True)
-            ]
-            parts[VECTOR if images else FRAMES] = np.concatenate(flat, dtype=np.float32)
-        if images:
-            parts[FRAMES] = self._image(images)
+        frame = self._image(images) if images else self._vector(vectors)
+        if not self._is_record:
+            return frame
+        record = np.empty(1, self._record)
+        record[FRAMES] = frame
+        if images and vectors:
+            record[VECTOR] = self._vector(vectors)
         if self.layout.mask:
-            parts[MASK] = np.ones(self.layout.mask.shape, bool) if legal is None else legal
-        return self.layout.join(parts)
+            record[MASK] = True if legal is None else legal
+        return record
+
+    def check_scale(self, observation: Any) -> bool:
+        """Raises a ValueError if a picture would come out all black or all white as bytes.
+
+        Returns whether it could tell, which it cannot from a blank one."""
+        told = True
+        for leaf in self._images:
+            picture, (low, high) = leaf.value_in(observation), leaf.bounds
+            least, most = float(picture.min()), float(picture.max())
+            told &= least < most
+            too_dim = picture.dtype.kind == "f" and high == 255 and least < most <= 1
+            if too_dim or most > high + 10 * (high - low):
+                raise ValueError(
+                    f"{leaf} lies between {least:.3g} and {most:.3g}, but its space declares "
+                    f"{low:g} to {high:g}; correct the space's bounds, or scale the picture"
+                )
+        return told
 
     def describe(self) -> str:
         def sources(leaves: list[_Leaf]) -> str:
@@ -134,14 +196,36 @@ class Observer:
         planes = np.dstack([leaf.as_image(_quantities(leaf.space)) for leaf in self._images])
         return Part(planes.shape, quantities=tuple(map(bool, np.ravel(planes.any(axis=(0, 1))))))
 
+    def _vector(self, values: list[Any]) -> np.ndarray:
+        vector = np.zeros(self._vector_size, np.float32)
+        for (leaf, start), value in zip(self._starts, values, strict=True):
+            leaf.flatten_into(vector, start, value)
+        if not _is_finite(vector):
+            for leaf, value in zip(self._vectors, values, strict=True):
+                leaf.check_finite(np.asarray(spaces.flatten(leaf.space, value)))
+        return vector
+
     def _image(self, values: list[np.ndarray]) -> np.ndarray:
-        pairs = zip(self._images, values, strict=True)
+        planes = []
+        for leaf, value in zip(self._images, values, strict=True):
+            leaf.check_finite(value)
+            scaled = _as_bytes(value, *leaf.bounds) if self._preprocessors else value
+            planes.append(leaf.as_image(scaled))
         if not self._preprocessors:
-            return np.concatenate([x.as_image(v) for x, v in pairs], axis=2, dtype=np.float32)
-        pictures = [np.ascontiguousarray(x.as_image(_as_bytes(x.space, v))) for x, v in pairs]
+            if len(planes) == 1:
+                return planes[0].astype(np.float32, order="C")
+            return np.concatenate(planes, axis=2, dtype=np.float32)
+        pictures = [np.ascontiguousarray(plane) for plane in planes]
         self.picture = pictures[0]
         resized = [f(picture) for f, picture in zip(self._preprocessors, pictures, strict=True)]
-        return np.concatenate(resized, axis=2)
+        return resized[0] if len(resized) == 1 else np.concatenate(resized, axis=2)
+
+
+def _is_finite(vector: np.ndarray) -> bool:
+    """Of float32 values, whose sum as Python's floats cannot overflow."""
+    if len(vector) <= _SHORT_VECTOR:
+        return math.isfinite(sum(vector.tolist()))
+    return bool(np.isfinite(vector).all())
 
 
 def _leaves(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
@@ -173,7 +257,7 @@ def _decide(path: tuple[Any, ...], space: Any, settings: Frames) -> _Leaf:
 
 
 def _kind(space: spaces.Box, side: int) -> str:
-    bounds = float(space.low.min()), float(space.high.max())
+    bounds = _bounds(space)
     whole_numbers = np.dtype(space.dtype).kind in "biu"
     if bounds == (0, 255) and side >= _SMALLEST_PICTURE:
         return "picture"
@@ -205,8 +289,11 @@ def _quantities(space: Any) -> np.ndarray:
     return np.asarray(~((space.low == 0) & (space.high == 1) & is_switch))
 
 
-def _as_bytes(space: spaces.Box, picture: np.ndarray) -> np.ndarray:
-    low, high = float(space.low.min()), float(space.high.max())
+def _bounds(space: spaces.Box) -> tuple[float, float]:
+    return float(space.low.min()), float(space.high.max())
+
+
+def _as_bytes(picture: np.ndarray, low: float, high: float) -> np.ndarray:
     if (low, high) != (0, 255):
         picture = np.rint((picture - low) * (255 / (high - low))).clip(0, 255)
     return picture.astype(np.uint8, copy=False)

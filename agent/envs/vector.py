@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from agent.envs import copies
 from agent.envs.base import (
     CannotRestore,
     EnvChanged,
@@ -14,8 +15,7 @@ from agent.envs.base import (
     named_info,
     push_frame,
 )
-from agent.envs.group import EnvGroup, Screen
-from agent.envs.workers import WorkerGroup
+from agent.envs.group import Group, Screen
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,7 @@ class Outcome:
     terminals: np.ndarray
     finished: list[FinishedGame]
     screen: Screen  # Of env 0 if it was asked for, or why it failed to draw.
-
-
-Group = EnvGroup | WorkerGroup
+    restarted: list[int]  # The envs whose next step begins a game.
 
 
 class VectorEnv:
@@ -53,7 +51,9 @@ class VectorEnv:
         self.has_changed = False  # Whether `set_state` found that the env has been edited.
         count = len(group.steps)
         self._group = group
-        self.spec = self._group.spec
+        self.spec, self.are_elsewhere = group.spec, bool(group.place)
+        self.take_turns = copies.is_one_copy(settings)  # With evaluation.
+        self._state_when_lent: dict[str, Any] | None = None
         blank = np.zeros((count, *self.spec.layout.shape), self.spec.layout.dtype)
         self.states = first_state(blank, settings.frame_stack)
         self.scores, self.shaped_returns = np.zeros(count), np.zeros(count)
@@ -64,27 +64,49 @@ class VectorEnv:
     def newest_frames(self) -> np.ndarray:
         return self.states[..., -self.spec.layout.shape[-1] :]
 
-    def step(self, actions: np.ndarray, draw: bool = False) -> Outcome:
-        steps, screen = self._group.step(actions, draw)
+    def step(self, actions: np.ndarray, draw: bool = False, turn: bool = False) -> Outcome:
+        """With `turn`, the env will be lent if its game ends."""
+        steps, screen = self._group.step(actions, draw, turn)
         rewards = steps["reward"].copy()
         self.scores += steps["own_reward"]
         self.shaped_returns += rewards
         self.lengths += 1
         self.states = push_frame(self.states, steps["frame"])
         finished = []
-        for i in np.flatnonzero(steps["terminated"] | steps["truncated"]).tolist():
+        for i in (over := steps["terminated"] | steps["truncated"]).nonzero()[0].tolist():
             score, length = float(self.scores[i]), int(self.lengths[i])
             info = named_info(self._settings.info_names, steps["info"][i])
             shaped = float(self.shaped_returns[i]) if self.spec.wrappers else None
             truncated = bool(steps["truncated"][i])
             finished.append(FinishedGame(i, score, length, truncated, info, shaped))
+        for i in (restarted := (over | steps["idle"]).nonzero()[0].tolist()):
             self._begin(i, steps["first_frame"][i])
         if clip := self._settings.reward_clip:
             rewards = rewards.clip(-clip, clip)
         terminals = steps["terminated"] | (steps["life_lost"] & self._settings.life_terminal)
-        return Outcome(steps["frame"].copy(), rewards, terminals, finished, screen)
+        return Outcome(steps["frame"].copy(), rewards, terminals, finished, screen, restarted)
+
+    def lend(self) -> None:
+        """Lets an evaluation have the one env. The state can still be saved meanwhile."""
+        if not self._state_when_lent:
+            self._state_when_lent = self.get_state()
+            self._group.lend()
+
+    def take_back(self) -> bool:
+        """Call before the next step. Returns whether other games have had to begin."""
+        if not self._state_when_lent:
+            return False
+        self._state_when_lent = None
+        frames = self._group.take_back(self._fresh_seeds())
+        if not frames or (not self.lengths.any() and np.array_equal(frames, self.newest_frames)):
+            return False
+        for index, frame in enumerate(frames):
+            self._begin(index, frame)
+        return True
 
     def get_state(self) -> dict[str, Any]:
+        if self._state_when_lent:
+            return self._state_when_lent
         fingerprint = self._group.fingerprint
         envs, tables = self._group.get_states(omit=set(fingerprint.tables))
         return {
@@ -114,10 +136,12 @@ class VectorEnv:
         return None
 
     def _start_all(self) -> None:
-        seeds = self._seeds(self._fresh_starts).spawn(len(self.states))
-        self._fresh_starts += 1
-        for index, frame in enumerate(self._group.start(seeds)):
+        for index, frame in enumerate(self._group.start(self._fresh_seeds())):
             self._begin(index, frame)
+
+    def _fresh_seeds(self) -> list[np.random.SeedSequence]:
+        self._fresh_starts += 1
+        return self._seeds(self._fresh_starts - 1).spawn(len(self.states))
 
     def _begin(self, index: int, frame: np.ndarray) -> None:
         self.states[index] = first_state(frame, self._settings.frame_stack)

@@ -1,8 +1,10 @@
 """An `EnvGroup` spread over worker processes, which write their steps into shared memory."""
 
+import abc
 import contextlib
 import multiprocessing
 import os
+import signal
 import sys
 import types
 from collections.abc import Iterator, Sequence
@@ -15,82 +17,151 @@ from unittest import mock
 
 import numpy as np
 
-from agent.envs import making
-from agent.envs.base import CannotRestore, EnvSettings
+from agent.envs import making, watchdog
+from agent.envs.base import EnvFault, EnvSettings
 from agent.envs.factory import env_spec
 from agent.envs.fingerprint import Fingerprint
-from agent.envs.group import EnvGroup, Screen, step_record
-from settings import RunError
-from utils.system import signals
+from agent.envs.group import Screen, States, step_record
+from agent.envs.worker_process import CLOSING_SECONDS, RUNNING, STOP_SIGNALS, Job, supervise
+from utils.cli import console
+from utils.system import processes, signals
 
-_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+Arguments = Sequence[tuple[Any, ...]]
 
 
-class WorkerGroup:
-    def __init__(self, settings: EnvSettings, count: int, workers: int) -> None:
-        self.spec = env_spec(settings)
-        self.fingerprint = Fingerprint.of(settings)
-        record = step_record(self.spec, len(settings.info_names))
-        known = making.share_with_worker(settings.env, settings.wrappers)
-        # Forking would copy TensorFlow's threads and the run's lock.
-        context = multiprocessing.get_context("spawn")
-        shared = context.RawArray("B", record.itemsize * count)
-        self.steps = np.frombuffer(memoryview(shared), record)
-        workers = min(workers, count)
-        self._parts = [
-            slice(count * i // workers, count * (i + 1) // workers) for i in range(workers)
-        ]
-        self._pipes, self._processes = [], []
-        if os.name == "posix":
-            with _clean_spawn():
-                resource_tracker.ensure_running()  # Its own start would unblock the signals.
-        for part in self._parts:
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=(theirs, settings, known, shared, part))
-            process.daemon = True
-            # A new worker takes a while to start ignoring these signals. Until then, block them.
-            with _clean_spawn(), signals.blocked(*_STOP_SIGNALS):
-                process.start()
-            theirs.close()
-            self._pipes.append(ours)
-            self._processes.append(process)
-        # Also runs at exit, where multiprocessing would wait for workers that ignore its SIGTERM.
-        self._stop = util.Finalize(self, _kill, (self._processes,), exitpriority=0)
+class WorkerKilled(EnvFault):
+    """From outside, as when its machine shuts down or runs out of memory."""
+
+
+def split(count: int, parts: int) -> list[slice]:
+    parts = min(parts, count)
+    return [slice(count * i // parts, count * (i + 1) // parts) for i in range(parts)]
+
+
+class Spread(abc.ABC):
+    """The methods of an `EnvGroup`, for one whose parts are elsewhere."""
+
+    steps: np.ndarray
+    _parts: list[slice]
 
     def start(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
-        replies = self._call("start", [(seeds[part],) for part in self._parts])
-        return [frame for reply in replies for frame in reply]
+        return self._first_frames("start", seeds)
 
-    def step(self, actions: np.ndarray, draw: bool) -> tuple[np.ndarray, Screen]:
-        arguments = [(actions[part], draw and part.start == 0) for part in self._parts]
+    def step(
+        self, actions: np.ndarray, draw: bool, turn: bool = False
+    ) -> tuple[np.ndarray, Screen]:
+        arguments = [(actions[part], draw and part.start == 0, turn) for part in self._parts]
         return self.steps, self._call("step", arguments)[0]
 
-    def get_states(self, omit: set[str]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+    def get_states(self, omit: set[str]) -> States:
         replies = self._call("get_states", [(omit,)] * len(self._parts))
         tables = {digest: table for _, found in replies for digest, table in found.items()}
         return [state for states, _ in replies for state in states], tables
 
-    def set_states(self, states: list[dict[str, Any]], tables: dict[str, Any]) -> None:
-        self._call("set_states", [(states[part], tables) for part in self._parts])
+    def set_states(self, states: list[dict[str, Any]], values: dict[str, Any]) -> None:
+        self._call("set_states", [(states[part], values) for part in self._parts])
 
-    def close(self) -> None:
-        self._stop()
+    def lend(self) -> None:
+        self._call("lend", [()] * len(self._parts))
 
-    def _call(self, method: str, arguments: Sequence[tuple[Any, ...]]) -> list[Any]:
-        replies, index = [], 0
-        try:
-            for index, pipe in enumerate(self._pipes):
-                pipe.send((method, arguments[index]))
-            for index, pipe in enumerate(self._pipes):  # noqa: B007 (names the dead worker)
-                replies.append(pipe.recv())
-        except (EOFError, OSError):
-            self._processes[index].join(timeout=2)
-            status = self._processes[index].exitcode
-            raise RunError(f"env worker {index} died with status {status}") from None
+    def take_back(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
+        return self._first_frames("take_back", seeds)
+
+    def _first_frames(self, method: str, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
+        replies = self._call(method, [(seeds[part],) for part in self._parts])
+        return [frame for reply in replies for frame in reply]
+
+    def _call(self, method: str, arguments: Arguments) -> list[Any]:
+        seconds = watchdog.STEP_SECONDS if method == "step" else watchdog.OPENING_SECONDS
+        with watchdog.Waiting(self._awaited, seconds):
+            replies = self._exchange(method, arguments)
         for failure, _ in replies:
             if failure:
                 raise failure
         return [result for _, result in replies]
+
+    @abc.abstractmethod
+    def _exchange(self, method: str, arguments: Arguments) -> list[tuple[Any, Any]]:
+        """Each part's failure, or its result. A step's records go into `steps`."""
+
+    @abc.abstractmethod
+    def _awaited(self) -> str:
+        """Names the env that `_exchange` is waiting for."""
+
+
+class Workers(Spread):
+    def __init__(
+        self, settings: EnvSettings, known: bytes, record: np.dtype[Any], envs: range, workers: int
+    ) -> None:
+        """Returns at once, while the workers open the envs whose indices in the run are `envs`."""
+        # Forking would copy TensorFlow's threads and the run's lock.
+        context = multiprocessing.get_context("spawn")
+        self._parts = parts = split(len(envs), workers)
+        self._job = job = Job(
+            settings, known, envs.start, parts,
+            steps=context.RawArray("B", record.itemsize * len(envs)),
+            busy=context.RawArray("i", [envs.start + part.start for part in parts]),
+            statuses=context.RawArray("i", [RUNNING] * len(parts)),
+        )  # fmt: skip
+        self.steps, self._index = np.frombuffer(job.steps, record), 0
+        self._pipes, theirs = zip(*(context.Pipe() for _ in parts), strict=True)
+        their_lifeline, lifeline = context.Pipe(duplex=False)
+        self._supervisor = context.Process(target=supervise, args=(job, theirs, their_lifeline))
+        with _clean_spawn():
+            if os.name == "posix":
+                resource_tracker.ensure_running()  # Its own start would unblock the signals.
+            # A new process takes a while to start ignoring these signals. Until then, block them.
+            with signals.blocked(*STOP_SIGNALS):
+                self._supervisor.start()
+        for pipe in (*theirs, their_lifeline):
+            pipe.close()
+        # Also runs at exit, where multiprocessing would otherwise wait for the supervisor.
+        ends = self._supervisor, lifeline, self._pipes
+        self._stop = util.Finalize(self, _dismiss, ends, exitpriority=0)
+
+    def close(self) -> None:
+        self._stop()
+
+    def _exchange(self, method: str, arguments: Arguments) -> list[tuple[Any, Any]]:
+        replies = []
+        try:
+            for index, pipe in enumerate(self._pipes):
+                self._index = index
+                pipe.send((method, arguments[index]))
+            for index, pipe in enumerate(self._pipes):
+                self._index = index
+                # An env's own process may hold the pipe open after the worker's death.
+                while not pipe.poll(1):
+                    if self._status() is not None:
+                        raise EOFError
+                replies.append(pipe.recv())
+        except (EOFError, OSError):
+            raise self._death() from None
+        return replies
+
+    def _awaited(self) -> str:
+        return f"env {self._job.busy[self._index]} of {self._job.settings.env}"
+
+    def _status(self) -> int | None:
+        status = int(self._job.statuses[self._index])
+        return self._supervisor.exitcode if status == RUNNING else status
+
+    def _death(self) -> EnvFault:
+        for _ in range(50):  # Until the supervisor has noticed.
+            if self._status() is None:
+                self._supervisor.join(0.1)
+        status = self._status()
+        kind = WorkerKilled if os.name == "posix" and status == -signal.SIGKILL else EnvFault
+        return kind(f"env worker {self._index} died with status {status}, in {self._awaited()}")
+
+
+class WorkerGroup(Workers):
+    def __init__(self, settings: EnvSettings, count: int, workers: int) -> None:
+        known = making.share_with_worker(settings.env, settings.wrappers)
+        self.spec, self.fingerprint = env_spec(settings), Fingerprint.of(settings)
+        self.place = console.count(min(workers, count), "worker")
+        record = step_record(self.spec, len(settings.info_names))
+        super().__init__(settings, known, record, range(count), workers)
 
 
 @contextlib.contextmanager
@@ -107,32 +178,15 @@ def _clean_spawn() -> Iterator[None]:
         del sys.path[0]
 
 
-def _kill(processes: Sequence[BaseProcess]) -> None:
-    for process in processes:
-        process.kill()
-        process.join()
-
-
-def _serve(pipe: Connection, settings: EnvSettings, known: bytes, shared: Any, part: slice) -> None:
-    """Answers calls until the pipe closes, which it does however the trainer ends."""
-    # Signals sent to the whole group are for the trainer, which needs us to make its last save.
-    signals.ignore(*_STOP_SIGNALS)
+def _dismiss(supervisor: BaseProcess, lifeline: Connection, pipes: Sequence[Connection]) -> None:
+    family = processes.descendants(supervisor.pid)
+    with contextlib.suppress(OSError):
+        lifeline.send(None)
+    for pipe in (lifeline, *pipes):
+        pipe.close()
     try:
-        making.adopt(known)
-        group = EnvGroup(settings, part.stop - part.start, part.start, in_worker=True)
-    except Exception as error:
-        pipe.recv()
-        pipe.send((RunError(f"a worker cannot make the env: {error}; try --env_workers=0"), None))
-        return
-    group.steps = np.frombuffer(memoryview(shared), group.steps.dtype)[part]
-    with contextlib.suppress(EOFError, OSError):
-        while True:
-            method, arguments = pipe.recv()
-            try:
-                result = getattr(group, method)(*arguments)
-                reply: tuple[Any, Any] = None, result[1] if method == "step" else result
-            except (CannotRestore, RunError) as failure:
-                reply = failure, None
-            except Exception as error:
-                reply = RunError(f"the environment failed in a worker: {error!r:.300}"), None
-            pipe.send(reply)
+        supervisor.join(CLOSING_SECONDS + 5)
+    finally:
+        processes.kill(family)
+        supervisor.kill()
+        supervisor.join()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from agent.envs.watchdog import Watchdog
 from agent.runs import overview
 from agent.runs.command import Command
 from agent.runs.plan import Plan, plan_training
@@ -33,7 +34,7 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
     if command.options.dry_run:
         return _dry_run(command)
     reset_replay, told, line = command.options.reset_replay, Callbacks(()), command.line()
-    with StopRequest(command.options.max_minutes, spent) as stop:
+    with StopRequest(command.options.max_minutes, spent) as stop, Watchdog(stop):
         if command.options.restart:
             command = set_aside(command)
         plan = plan_training(command)

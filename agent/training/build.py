@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+from typing import Any
 
 from agent import seeds
 from agent.algorithms import algorithm_of
 from agent.algorithms.base import Context
 from agent.algorithms.successor import SuccessorBonus
-from agent.envs import ids
+from agent.envs import copies, ids, making
 from agent.envs.base import EnvSettings, EnvSpec
-from agent.envs.group import EnvGroup
-from agent.envs.vector import Group, VectorEnv
+from agent.envs.factory import env_spec
+from agent.envs.group import EnvGroup, Group
+from agent.envs.native_group import NativeGroup
+from agent.envs.timing import StepTime
+from agent.envs.vector import VectorEnv
 from agent.envs.workers import WorkerGroup
 from agent.memory.store import FrameStore
 from agent.networks.session import make_session
@@ -21,13 +26,16 @@ from agent.training.learner import Learner
 from agent.training.loop import Loop
 from agent.training.sharing import OneThread, TwoThreads
 from agent.training.statistics import PlayStatistics
-from settings import Settings, pick
+from settings import Settings, UsageError, pick
+from utils.system import machine
 from utils.system.stopwatch import Stopwatch
 from utils.system.tensorflow_loader import v1
 
 
 def worker_count(s: Settings) -> int:
-    """ALE holds the interpreter's lock, so only in another process can it run beside learning."""
+    """As far as the settings tell. Outside Atari, `open_group` times the env to fill in auto.
+
+    ALE holds the interpreter's lock, so only in another process can it run beside learning."""
     if s.env_workers is not None:
         return s.env_workers
     if not ids.rom_of(s.env) or (threads := s.threads or 1) == 1:
@@ -41,9 +49,24 @@ def acts_beside_learning(s: Settings) -> bool:
     return algorithm_of(s).acts_from_a_copy(s) and (s.actor_lag or bool(ids.rom_of(s.env)))
 
 
-def open_group(s: Settings) -> Group:
+def open_group(s: Settings, spec: EnvSpec | None = None, cluster: Any = None) -> Group:
     """With workers it returns at once, and they load their games meanwhile."""
-    env, workers = pick(EnvSettings, s), worker_count(s)
+    env = pick(EnvSettings, s)
+    if (spec or env_spec(env)).is_vector_env:
+        if s.env_workers or cluster:
+            raise UsageError(
+                f"{s.env} steps its own envs, so it takes neither --env_workers nor --ray_address"
+            )
+        return NativeGroup(env)
+    if copies.is_given(s.env) and s.num_envs > 1:
+        raise UsageError(f"this run has {s.num_envs} envs, so pass a function that makes one")
+    is_timed = s.env_workers is None and s.num_envs > 1 and not ids.rom_of(s.env)
+    if is_timed:
+        memory = machine.available_memory() // 2
+        workers = StepTime.of(env).workers(s.num_envs, machine.cpu_count(), memory)
+        with contextlib.suppress(making.CannotShare):
+            return WorkerGroup(env, s.num_envs, workers) if workers else EnvGroup(env, s.num_envs)
+    workers = worker_count(s)
     return WorkerGroup(env, s.num_envs, workers) if workers else EnvGroup(env, s.num_envs)
 
 
@@ -68,7 +91,7 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> Loop:
         s.compress_replay, s.reward_power,
     )  # fmt: skip
     beside = acts_beside_learning(s)
-    overlaps = worker_count(s) or (beside and (s.threads or 1) > 1)
+    overlaps = envs.are_elsewhere or (beside and (s.threads or 1) > 1)
     threads = TwoThreads(session) if overlaps else OneThread()
     rngs = seeds.generator(s.seed, Stream.LEARNING), seeds.generator(s.seed, Stream.EXPLORATION)
     algorithm = kind(

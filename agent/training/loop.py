@@ -64,8 +64,10 @@ class Loop:
     def position(self) -> Position:
         return Position(self.step, self.games, self.algorithm.updater.totals)
 
-    def run_round(self, draw: bool = False) -> Round:
-        """One step of every env. With `draw`, the record holds the first env's screen."""
+    def run_round(self, draw: bool = False, turn: bool = False) -> Round:
+        """One step of every env. With `draw`, the record holds the first env's screen.
+
+        With `turn`, an evaluation is waiting for the one env."""
         envs, states, before = self.envs, self.envs.states, self.position
         now, updater = Now(self.step, self.step + len(states)), self.algorithm.updater
         if not self.learner.has_frames:
@@ -78,7 +80,7 @@ class Loop:
         def play() -> tuple[np.ndarray, Outcome]:
             actions = self._act(now) if chosen is None else chosen
             with self.stopwatch("emulator"):
-                return actions, envs.step(actions, draw)
+                return actions, envs.step(actions, draw, turn)
 
         def learn() -> None:
             with self.stopwatch("sampling"):  # The session calls within it count as learning.
@@ -90,6 +92,12 @@ class Loop:
         self.step, self.games = now.next_step, self.games + len(outcome.finished)
         updates = updater.last_feed, updater.take_traces()
         return Round(before, self.position, outcome.finished, outcome.screen, *updates)
+
+    def take_back_envs(self) -> bool:
+        """After an evaluation's turn. Returns whether other games have had to begin."""
+        if began := self.envs.take_back():
+            self._begin_all_games()
+        return began
 
     def get_state(self) -> dict[str, Any]:
         """With the graph's variables and the store's chunks, this is all that a run is."""

@@ -6,7 +6,8 @@ import contextlib
 import dataclasses
 import time
 
-from agent.envs.base import EnvFault, EnvSpec
+from agent.envs import copies
+from agent.envs.base import EnvFault, EnvSettings, EnvSpec
 from agent.envs.vector import VectorEnv
 from agent.evaluation.protocol import Protocol
 from agent.networks.diagnostics import build_diagnostics
@@ -45,7 +46,11 @@ def train_until_stopped(
     settings = record.settings
     with contextlib.ExitStack() as cleanup:
         # The games first, so that their workers start up while TensorFlow does.
-        group = cleanup.enter_context(contextlib.closing(build.open_group(settings)))
+        group = cleanup.enter_context(contextlib.closing(build.open_group(settings, spec)))
+        if group.place:
+            console.say(f"Envs:     in {group.place}")
+        elif copies.is_one_copy(pick(EnvSettings, settings)):
+            cleanup.enter_context(copies.kept_open())
         load_tensorflow(bool(settings.onednn))
         session = cleanup.enter_context(build.make_training_session(settings, spec))
         device = device_name(settings.threads or 1)
@@ -170,7 +175,10 @@ class Trainer:
         with Progress(loop.step, settings.steps, settings.log_console) as progress:
             self._evaluate_if_due(stop)
             while not stop and not self._callbacks.wants_stop and not self._why_finished():
-                record = loop.run_round(draw=self.video.is_recording)
+                if loop.take_back_envs():
+                    self.game_log.begin_games(loop.position)
+                turn = loop.envs.take_turns and self.evaluator.is_due(loop.step + settings.num_envs)
+                record = loop.run_round(self.video.is_recording, turn)
                 self._unsaved = True
                 with loop.stopwatch("logging"):
                     for hook in self.hooks:
@@ -210,6 +218,10 @@ class Trainer:
     def _evaluate_if_due(self, stop: StopRequest) -> None:
         if not self.evaluator.is_due(self.loop.step):
             return
+        if (envs := self.loop.envs).take_turns:
+            if envs.lengths[0] and not self._why_finished():
+                return  # Training keeps the one env until its episode is over.
+            envs.lend()
 
         def keep_going() -> bool:
             if self._clock_says_save():

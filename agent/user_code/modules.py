@@ -7,7 +7,10 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from agent.user_code.faults import explain
+from agent.user_code.generators import GlobalGenerators
 from settings import UsageError
 
 _OUR_NAMES = ("agent", "utils", "settings", "main")
@@ -54,8 +57,10 @@ def source_files(name: str, path: list[str]) -> list[Path]:
 
 def _import(name: str) -> ModuleType:
     try:
-        return importlib.import_module(name)
-    except Exception as error:
+        # Data that it draws as it loads is then the same in every run, and in every worker.
+        with GlobalGenerators(np.random.SeedSequence(0)):
+            return importlib.import_module(name)
+    except (Exception, SystemExit) as error:
         raise UsageError(f"cannot import the module {name!r}: {explain(error)}") from error
 
 

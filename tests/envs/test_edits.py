@@ -165,16 +165,6 @@ def test_without_an_edit_an_env_that_starts_at_random_goes_on_exactly(shop, old,
         assert play(envs, 12) == expected
 
 
-def test_a_fingerprint_leaves_the_global_generators_alone(shop):
-    np.random.seed(1)
-    first = opened()._group.envs[0].gym_env.unwrapped.stock
-    after = np.random.rand()
-    np.random.seed(1)
-    np.random.rand()
-    np.testing.assert_array_equal(np.random.permutation([2.0, 3.0]), first)
-    assert np.random.rand() == after
-
-
 @pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.slow)])
 def test_a_constant_table_is_not_saved_and_a_changed_one_is(shop, workers):
     group = WorkerGroup(SETTINGS, 3, workers) if workers else EnvGroup(SETTINGS, 3)

@@ -12,6 +12,7 @@ import psutil
 
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
+CPU_COUNT_VARIABLE = "PYTHON_CPU_COUNT"  # Python's own limit, from version 3.13.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 
@@ -21,6 +22,8 @@ def is_x86() -> bool:
 
 def cpu_count() -> int:
     counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()]
+    if (share := os.environ.get(CPU_COUNT_VARIABLE, "")).isdecimal():
+        counts.append(int(share))
     for group in _cgroups("cpu"):
         quota = _numbers(group / "cpu.max") or [
             *_numbers(group / "cpu.cfs_quota_us"),

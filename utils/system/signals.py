@@ -1,9 +1,14 @@
 """Signals at awkward moments: during an import, or sent to helpers before the last save."""
 
 import contextlib
+import os
 import signal
 import threading
 from collections.abc import Iterator
+
+
+class _Terminated(BaseException):
+    """Holds the signal's number."""
 
 
 @contextlib.contextmanager
@@ -44,9 +49,38 @@ def interrupts_kept() -> Iterator[None]:
             signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
-def ignore(*names: str) -> None:
-    for number in _named(*names):
-        signal.signal(number, signal.SIG_IGN)
+@contextlib.contextmanager
+def termination_unwinds() -> Iterator[None]:
+    """SIGTERM and SIGHUP end the program as Ctrl-C does, so that it closes what it has open."""
+
+    def handle(number: int, _: object) -> None:
+        raise _Terminated(number)
+
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [x for x in _named("SIGTERM", "SIGHUP") if signal.getsignal(x) == signal.SIG_DFL]
+    for number in numbers * is_main:
+        signal.signal(number, handle)
+    try:
+        yield
+    except _Terminated as terminated:
+        raise SystemExit(128 + terminated.args[0]) from None
+    finally:
+        for number in numbers * is_main:
+            signal.signal(number, signal.SIG_DFL)
+
+
+def outlast(*names: str) -> None:
+    """This process ignores these signals from now on, but those that it starts do not."""
+
+    def restore() -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+    for number in (numbers := _named(*names)):
+        signal.signal(number, lambda *_: None)  # SIG_IGN would be inherited.
+    if os.name == "posix":
+        os.register_at_fork(after_in_child=restore)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
 
 
 def _named(*names: str) -> list[signal.Signals]:

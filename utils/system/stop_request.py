@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from collections.abc import Callable
 from types import FrameType
 from typing import Any, Self
 
@@ -12,6 +13,21 @@ class StopRequest:
         self.signal: int | None = None
         self._deadline = minutes and time.monotonic() - seconds_spent + 60 * minutes
         self._previous: dict[int, Any] = {}
+        self._errand: Callable[[], None] | None = None
+
+    @property
+    def signals(self) -> list[int]:
+        """Those that it handles. Outside the main thread there are none."""
+        return list(self._previous)
+
+    def interrupt(self, errand: Callable[[], None]) -> None:
+        """From another thread: has the main one call `errand`, even if it is asleep."""
+        if self.signals:
+            self._errand = errand
+            if hasattr(signal, "pthread_kill"):
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            else:
+                signal.raise_signal(signal.SIGINT)
 
     def __bool__(self) -> bool:
         return self.signal is not None or self.seconds_left() <= 0
@@ -33,8 +49,10 @@ class StopRequest:
             signal.signal(number, handler)
 
     def _handle(self, number: int, _: FrameType | None) -> None:
-        now = time.monotonic()
-        if self.signal is None:
+        now, errand, self._errand = time.monotonic(), self._errand, None
+        if errand:
+            errand()
+        elif self.signal is None:
             self.signal, self._signalled_at = number, now
         # A second Ctrl-C leaves at once. Wrappers that forward the first one do not count.
         elif number == signal.SIGINT and now - self._signalled_at > 1:
