@@ -559,18 +559,25 @@ class Options:
         False, "Show a run's settings and their sources, or a sweep's trials, and write nothing",
         modes="train sweep",
     )  # fmt: skip
-    ray_address: str = setting("", "HOST:PORT, or auto, of a Ray cluster for the sweep to join")
+    ray_address: str = setting(
+        "",
+        "HOST:PORT, or auto, of a Ray cluster for a sweep's trials or a run's envs",
+        modes="train sweep",
+    )
     trial_gpus: float = setting(
         0.0, "Share of a GPU that each trial takes", within=SHARE, modes="sweep"
     )
     retries: int = setting(
-        2, "Further attempts at a trial that gets nowhere", within=(0, 1000), modes="sweep"
+        2,
+        "Further attempts at a trial, or a run on Ray, that gets nowhere",
+        within=(0, 1000),
+        modes="train sweep",
     )
 
     def __post_init__(self) -> None:
         _check_fields(self)
         # A warning, as other unused options get, would let a mistyped sweep start training.
-        for name in ("sweep", "search", "ray_address"):
+        for name in ("sweep", "search"):
             if getattr(self, name) and self.mode != "sweep":
                 raise UsageError(f"--{name} needs --mode=sweep")
         if self.dry_run and self.mode not in ("train", "sweep"):
