@@ -1,5 +1,8 @@
 import os
+import subprocess
+import sys
 
+import psutil
 import pytest
 
 from utils.system.tensorflow_loader import load_tensorflow
@@ -21,3 +24,28 @@ def cli(capfd, tmp_path):
     from tests.helpers import Cli
 
     return Cli(capfd, tmp_path / "data")
+
+
+@pytest.fixture
+def two_nodes(tmp_path, monkeypatch):
+    """The address, and the second node's raylet. That node works in a folder of its own."""
+    from tests.helpers import ROOT, kill_all
+
+    monkeypatch.setenv("HOME", str(tmp_path))  # Ray keeps its access token there.
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    (tmp_path / "second").mkdir()
+    code = f"import runpy, sys; sys.path.append({str(ROOT)!r}); runpy.run_module('tests.two_nodes')"
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    with psutil.Popen([sys.executable, "-c", code, "second"], cwd=tmp_path, **pipes) as process:
+        try:
+            address, raylet = process.stdout.readline().split()
+            yield f"--ray_address={address}", psutil.Process(int(raylet))
+        finally:
+            kill_all([*process.children(recursive=True), process])
+
+
+@pytest.fixture
+def marks_folder(tmp_path, monkeypatch):
+    """For tests/real_envs.py."""
+    (tmp_path / "marks").mkdir()
+    monkeypatch.setenv("MARKS", str(tmp_path / "marks"))

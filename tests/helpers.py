@@ -1,5 +1,7 @@
+import contextlib
 import csv
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import av
 import numpy as np
+import psutil
 
 import main
 from agent.runs.command import Command
@@ -113,6 +116,18 @@ def wait_for_step(process, run, step, key="saved_step"):
         assert process.poll() is None, finish(process)
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def kill_all(processes):
+    """As a power cut does: none of them sees another go."""
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in processes:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
+
+def alive(processes):
+    return [p for p in psutil.wait_procs(processes, 0)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
 def read_json(path):

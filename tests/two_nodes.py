@@ -6,7 +6,8 @@ Prints its address and the second node's raylet's pid. The argument is that node
 import contextlib
 import sys
 
-from agent.sweep.private_ray import load_ray, without_api_server
+from agent.sweep.private_ray import without_api_server
+from utils.system.ray_cluster import load_ray
 
 load_ray(loopback=True)
 from ray.cluster_utils import Cluster  # noqa: E402

@@ -1,8 +1,10 @@
 """Starts the run that a command means, or continues it."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from agent.envs import remote
 from agent.envs.watchdog import Watchdog
 from agent.runs import overview
 from agent.runs.command import Command
@@ -14,7 +16,7 @@ from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
 from agent.training.stopping import why_finished
 from agent.training.trainer import train_until_stopped
-from settings import UsageError
+from settings import RunError, UsageError
 from utils.cli import console
 from utils.run_folder import ownership
 from utils.run_folder.layout import RunFolder
@@ -33,15 +35,15 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
     """`spent` seconds of start-up already count against --max_minutes."""
     if command.options.dry_run:
         return _dry_run(command)
-    reset_replay, told, line = command.options.reset_replay, Callbacks(()), command.line()
+    reset_replay, told = command.options.reset_replay, Callbacks(())
     with StopRequest(command.options.max_minutes, spent) as stop, Watchdog(stop):
         if command.options.restart:
             command = set_aside(command)
         plan = plan_training(command)
-        check_installed(track := plan.record.settings.track)
+        check_installed(plan.record.settings.track)
         if plan.is_new:  # Before the lock, which makes the folder.
             check_memory(plan.record.settings, plan.spec)
-        with Utility(plan.folder).lock():
+        with remote.connect(command.options.ray_address) as cluster, Utility(plan.folder).lock():
             if plan.is_new and plan.folder.settings_file.exists():
                 plan = plan_training(command)  # Another trainer made it meanwhile.
             utility = Utility(plan.folder, plan.record.run_id)
@@ -56,11 +58,7 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
                 console.say(reason)
             else:
                 check_memory(plan.record.settings, plan.spec)
-                with TrackerCallback(track) as tracker:
-                    told = Callbacks([tracker, *callbacks] if track != "none" else callbacks)
-                    record, spec = plan.record, plan.spec
-                    record = replace(record, methods=explain(record).methods)
-                    train_until_stopped(record, spec, utility, stop, reset_replay, told, line)
+                told = _train_through_losses(command, plan, stop, callbacks, cluster)
     if told.error:
         raise told.error
     if command.options.restart and utility.read_status().get("state") == "paused":
@@ -68,6 +66,36 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
     console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
     console.say(f"TensorBoard:  {overview.tensorboard_command(plan.folder)}")
     return Result(plan.folder, stop.signal)
+
+
+def _train_through_losses(
+    command: Command,
+    plan: Plan,
+    stop: StopRequest,
+    callbacks: Sequence[object],
+    cluster: remote.EnvCluster | None,
+) -> Callbacks:
+    """When a cluster loses the run's envs, it resumes on the nodes that are left."""
+    options, track = command.options, plan.record.settings.track
+    record = replace(plan.record, methods=explain(plan.record).methods)
+    failures, furthest = 0, 0
+    while True:
+        utility = Utility(plan.folder, record.run_id)
+        try:
+            with TrackerCallback(track) as tracker:
+                told = Callbacks([tracker, *callbacks] if track != "none" else callbacks)
+                train_until_stopped(
+                    record, plan.spec, utility, stop, options.reset_replay, told, command.line(),
+                    cluster,
+                )  # fmt: skip
+            return told
+        except remote.EnvsLost as loss:
+            saved = utility.read_status().get("saved_step", 0)
+            failures, furthest = 1 if saved > furthest else failures + 1, max(saved, furthest)
+            if stop or failures > options.retries:
+                raise RunError(f"{loss}; the same command continues from step {saved:,}") from None
+            console.warn(f"{loss}; going on from step {saved:,}")
+        gc.collect()  # Frees the lost attempt's replay before the next one loads its own.
 
 
 def _dry_run(command: Command) -> Result:

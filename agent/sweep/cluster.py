@@ -1,34 +1,30 @@
 """Ray, as a sweep uses it: checks the nodes, and runs attempts at trials on them."""
 
 import contextlib
-import io
 import json
-import os
-import socket
 import uuid
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from agent.sweep import node
 from agent.sweep.grid import Trial
-from agent.sweep.private_ray import QUIET, load_ray, private_ray
+from agent.sweep.private_ray import private_ray
+from agent.user_code import sending
 from settings import Options, RunError, UsageError
 from utils.run_folder.layout import user_path
-from utils.system import provenance
+from utils.system import machine, parcel, provenance
+from utils.system.ray_cluster import joined, load_ray
 from utils.tracking.callback import variables_of
 
-_ROOT = Path(__file__).resolve().parents[2]
-_CONNECT_SECONDS, _PROBE_SECONDS = 5, 120
+_PROBE_SECONDS = 120
 
 
 @contextlib.contextmanager
 def connect(options: Options) -> Iterator["Cluster"]:
     ray = load_ray(loopback=not options.ray_address)
     marker = user_path(options.data_dir).absolute() / f".sweep-{uuid.uuid4().hex}"
-    with _joined(ray, options.ray_address) if options.ray_address else private_ray(ray):
+    with joined(ray, options.ray_address) if options.ray_address else private_ray(ray):
         marker.parent.mkdir(parents=True, exist_ok=True)
         marker.touch()
         try:
@@ -69,8 +65,9 @@ class Cluster:
     def __init__(self, ray: Any, marker: Path, gpus: float) -> None:
         self._ray, self._marker, self._gpus = ray, marker, gpus
         ray.cloudpickle.register_pickle_by_value(node)
+        ray.cloudpickle.register_pickle_by_value(parcel)
         self._runner = ray.remote(node.Runner)
-        self._code = ray.put(_zipped_code())
+        self._code = ray.put(sending.pack())
         self._probed: set[str] = set()
 
     def cpus(self) -> int:
@@ -114,7 +111,8 @@ class Cluster:
             self._probed.add(found["NodeID"])
 
     def start(self, trial: Trial) -> Attempt:
-        environment = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(trial.cpus))
+        limits = "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", machine.CPU_COUNT_VARIABLE
+        environment = dict.fromkeys(limits, str(trial.cpus))
         environment[provenance.COMMIT_VARIABLE] = provenance.commit()
         # A joined cluster's nodes do not inherit this process's environment.
         environment |= variables_of(trial.plan.record.settings.track)
@@ -124,54 +122,7 @@ class Cluster:
             num_cpus=trial.cpus, num_gpus=self._gpus, memory=trial.memory_bytes, max_concurrency=2
         )
         job = json.dumps(trial.job() | {"marker": str(self._marker)})
-        return Attempt(self._ray, runner.remote(self._code, job, os.getcwd(), environment))
+        return Attempt(self._ray, runner.remote(self._code, job, environment))
 
     def _nodes(self) -> list[dict[str, Any]]:
         return [n for n in self._ray.nodes() if n["Alive"] and n["Resources"].get("CPU")]
-
-
-@contextlib.contextmanager
-def _joined(ray: Any, address: str) -> Iterator[None]:
-    try:
-        if address != "auto":
-            _knock(address)
-        ray.init(address=address, **QUIET)
-    except (OSError, ValueError, RuntimeError, ImportError) as error:
-        raise UsageError(f"cannot join --ray_address={address[:100]}: {error}") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
-
-
-def _knock(address: str) -> None:
-    """At a closed or wrong port, such as the dashboard's, Ray would retry for many minutes."""
-    parts = urlsplit(address if "://" in address else f"//{address}")
-    if not parts.hostname or not parts.port:
-        raise ValueError("it is neither HOST:PORT nor auto")
-    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
-    if os.environ.get("RAY_USE_TLS", "").lower() in ("1", "true"):
-        return
-    import grpc
-
-    # Ray speaks gRPC. A server that does so answers this call, if only with a refusal.
-    with grpc.insecure_channel(parts.netloc, [("grpc.enable_http_proxy", 0)]) as channel:
-        try:
-            channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=_CONNECT_SECONDS)
-        except grpc.RpcError as error:
-            if error.code() in (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.DEADLINE_EXCEEDED):
-                raise ValueError(
-                    "that port is not Ray's; give the address that `ray start` prints"
-                ) from None
-
-
-def _zipped_code() -> bytes:
-    """Nodes run the driver's own code, so they need no checkout and cannot differ from it."""
-    sources = [_ROOT / f"{name}.py" for name in ("main", "qarcade", "settings")]
-    sources += [*_ROOT.glob("agent/**/*.py"), *_ROOT.glob("utils/**/*.py")]
-    sources += _ROOT.glob("utils/**/*.json")
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for path in sources:
-            archive.write(path, path.relative_to(_ROOT))
-    return buffer.getvalue()

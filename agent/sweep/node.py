@@ -1,19 +1,20 @@
-"""What runs on a Ray node. It is sent there by value, so it imports only the standard library."""
+"""What runs on a Ray node. It is sent there by value, so it imports only the standard library,
+and `parcel`, which is sent with it."""
 
 import importlib.util
-import io
 import os
 import signal
 import subprocess
 import sys
 import tempfile
-import zipfile
 from pathlib import Path
+
+from utils.system.parcel import MODULES_VARIABLE, Parcel
 
 _LIBRARIES = ("tensorflow", "ale_py", "gymnasium", "cv2")
 _WARNING, _MAX_WARNINGS = "warning: ", 100
 _START = (
-    "import sys; sys.path.insert(0, sys.argv.pop(1)); "
+    "import os, sys; sys.path[:0] = sys.argv.pop(1).split(os.pathsep); "
     "from agent.sweep import trial; sys.exit(trial.main())"
 )
 
@@ -34,13 +35,13 @@ class Runner:
     """Holds a trial's resources. The trial gets a fresh process, since TensorFlow sizes its
     threads only once, and that process outlives a dead worker long enough to save."""
 
-    def __init__(self, code: bytes, job: str, folder: str, environment: dict[str, str]) -> None:
+    def __init__(self, code: Parcel, job: str, environment: dict[str, str]) -> None:
         self._code = tempfile.TemporaryDirectory(prefix="qarcade-")
-        zipfile.ZipFile(io.BytesIO(code)).extractall(self._code.name)
+        folders, home = code.unpack(self._code.name)
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _START, self._code.name, job],
-            cwd=folder if os.path.isdir(folder) else None,  # For the user's own env module.
-            env=os.environ | environment,
+            [sys.executable, "-P", "-c", _START, os.pathsep.join(folders), job],
+            cwd=code.current_folder if os.path.isdir(code.current_folder) else None,
+            env=os.environ | environment | {MODULES_VARIABLE: home},
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from typing import Any
 
 from agent import seeds
 from agent.algorithms import algorithm_of
@@ -15,6 +14,7 @@ from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
 from agent.envs.group import EnvGroup, Group
 from agent.envs.native_group import NativeGroup
+from agent.envs.remote import EnvCluster, RayGroup
 from agent.envs.timing import StepTime
 from agent.envs.vector import VectorEnv
 from agent.envs.workers import WorkerGroup
@@ -49,25 +49,34 @@ def acts_beside_learning(s: Settings) -> bool:
     return algorithm_of(s).acts_from_a_copy(s) and (s.actor_lag or bool(ids.rom_of(s.env)))
 
 
-def open_group(s: Settings, spec: EnvSpec | None = None, cluster: Any = None) -> Group:
+def open_group(
+    s: Settings, spec: EnvSpec | None = None, cluster: EnvCluster | None = None
+) -> Group:
     """With workers it returns at once, and they load their games meanwhile."""
-    env = pick(EnvSettings, s)
+    env, count = pick(EnvSettings, s), s.num_envs
     if (spec or env_spec(env)).is_vector_env:
         if s.env_workers or cluster:
             raise UsageError(
                 f"{s.env} steps its own envs, so it takes neither --env_workers nor --ray_address"
             )
         return NativeGroup(env)
-    if copies.is_given(s.env) and s.num_envs > 1:
-        raise UsageError(f"this run has {s.num_envs} envs, so pass a function that makes one")
-    is_timed = s.env_workers is None and s.num_envs > 1 and not ids.rom_of(s.env)
-    if is_timed:
-        memory = machine.available_memory() // 2
-        workers = StepTime.of(env).workers(s.num_envs, machine.cpu_count(), memory)
+    if copies.is_given(s.env) and count > 1:
+        raise UsageError(f"this run has {count} envs, so pass a function that makes one")
+    if cluster:
+        workers = s.env_workers or _timed_workers(env, cluster.cpus()) or cluster.cpus()
+        return RayGroup(env, count, workers, cluster)
+    if workers := worker_count(s):
+        return WorkerGroup(env, count, workers)
+    if s.env_workers is None and (workers := _timed_workers(env, machine.cpu_count())):
         with contextlib.suppress(making.CannotShare):
-            return WorkerGroup(env, s.num_envs, workers) if workers else EnvGroup(env, s.num_envs)
-    workers = worker_count(s)
-    return WorkerGroup(env, s.num_envs, workers) if workers else EnvGroup(env, s.num_envs)
+            return WorkerGroup(env, count, workers)
+    return EnvGroup(env, count)
+
+
+def _timed_workers(env: EnvSettings, cores: int) -> int:
+    if env.num_envs == 1 or ids.rom_of(env.env):
+        return 0
+    return StepTime.of(env).workers(env.num_envs, cores, machine.available_memory() // 2)
 
 
 def make_envs(s: Settings, group: Group) -> VectorEnv:

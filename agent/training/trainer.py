@@ -8,6 +8,7 @@ import time
 
 from agent.envs import copies
 from agent.envs.base import EnvFault, EnvSettings, EnvSpec
+from agent.envs.remote import EnvCluster
 from agent.envs.vector import VectorEnv
 from agent.evaluation.protocol import Protocol
 from agent.networks.diagnostics import build_diagnostics
@@ -42,11 +43,13 @@ def train_until_stopped(
     reset_replay: bool,
     callbacks: Callbacks,
     command_line: str,
+    cluster: EnvCluster | None,
 ) -> None:
     settings = record.settings
     with contextlib.ExitStack() as cleanup:
         # The games first, so that their workers start up while TensorFlow does.
-        group = cleanup.enter_context(contextlib.closing(build.open_group(settings, spec)))
+        group = build.open_group(settings, spec, cluster)
+        cleanup.callback(group.close)
         if group.place:
             console.say(f"Envs:     in {group.place}")
         elif copies.is_one_copy(pick(EnvSettings, settings)):

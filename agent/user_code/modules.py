@@ -12,8 +12,10 @@ import numpy as np
 from agent.user_code.faults import explain
 from agent.user_code.generators import GlobalGenerators
 from settings import UsageError
+from utils.system.parcel import MODULES_VARIABLE
 
 _OUR_NAMES = ("agent", "utils", "settings", "main")
+SHADOWING: dict[str, ModuleType] = {}  # The user's modules of those names, once imported.
 
 
 def import_user_module(name: str) -> ModuleType:
@@ -22,7 +24,7 @@ def import_user_module(name: str) -> ModuleType:
         raise UsageError(f"--env: qarcade has a module named {name!r} too; please rename yours")
     if name in sys.modules:
         return sys.modules[name]
-    here = os.getcwd()
+    here = _home()
     # The current folder may be somebody's run. It joins the path only if it holds this module.
     if not source_files(name, [here]):
         return _import(name)
@@ -34,7 +36,7 @@ def import_user_module(name: str) -> ModuleType:
     finally:
         sys.path.append(sys.path.pop(sys.path.index(here)))
         for key in [key for key in sys.modules if key.split(".")[0] in shadowed]:
-            del sys.modules[key]
+            SHADOWING[key] = sys.modules.pop(key)
         sys.modules.update(ours)
 
 
@@ -64,7 +66,12 @@ def _import(name: str) -> ModuleType:
         raise UsageError(f"cannot import the module {name!r}: {explain(error)}") from error
 
 
+def _home() -> str:
+    """The current folder or, on a cluster's node, the copy of its modules."""
+    return os.environ.get(MODULES_VARIABLE) or os.getcwd()
+
+
 def _user_has_own(name: str) -> bool:
     project = Path(__file__).resolve().parents[2]
-    here = Path.cwd().resolve()
+    here = Path(_home()).resolve()
     return here != project and ((here / f"{name}.py").is_file() or (here / name).is_dir())

@@ -4,8 +4,6 @@ import contextlib
 import ipaddress
 import os
 import signal
-import subprocess
-import sys
 import time
 
 import psutil
@@ -14,8 +12,10 @@ import pytest
 from tests.helpers import (
     CARTPOLE,
     ROOT,
+    alive,
     assert_same_run,
     finish,
+    kill_all,
     read_json,
     start,
     wait_for_step,
@@ -25,18 +25,6 @@ pytestmark = pytest.mark.slow
 
 SHORT = f"{CARTPOLE} --eval_episodes=2 --checkpoint_steps=400 --run_name=t"
 RUNS = "CartPole-v1/withRandomReplayDQN"
-
-
-def kill_all(processes):
-    """As a power cut does: none of them sees another go."""
-    for number in (signal.SIGSTOP, signal.SIGKILL):
-        for process in processes:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
-
-
-def alive(processes):
-    return [p for p in psutil.wait_procs(processes, 0)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
 def wait_for_trial_under(parent, driver):
@@ -69,21 +57,6 @@ def sweep(tmp_path):
     for process in started:
         if process.poll() is None:
             kill_all([*psutil.Process(process.pid).children(recursive=True), process])
-
-
-@pytest.fixture
-def two_nodes(tmp_path, monkeypatch):
-    """The address, and the second node's raylet. That node works in a folder of its own."""
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    (tmp_path / "second").mkdir()
-    code = f"import runpy, sys; sys.path.append({str(ROOT)!r}); runpy.run_module('tests.two_nodes')"
-    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    with psutil.Popen([sys.executable, "-c", code, "second"], cwd=tmp_path, **pipes) as process:
-        try:
-            address, raylet = process.stdout.readline().split()
-            yield f"--ray_address={address}", psutil.Process(int(raylet))
-        finally:
-            kill_all([*process.children(recursive=True), process])
 
 
 def test_a_lost_node_changes_no_bit_of_the_result(cli, tmp_path, sweep, two_nodes):

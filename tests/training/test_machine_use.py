@@ -42,7 +42,7 @@ def test_workers_do_not_outlive_a_killed_trainer(tmp_path):
     with start(CARTPOLE, f"--run_dir={tmp_path} --steps=1M --env_workers=2") as trainer:
         try:
             wait_for_step(trainer, tmp_path, 1, key="step")
-            children = psutil.Process(trainer.pid).children()
+            children = psutil.Process(trainer.pid).children(recursive=True)
         finally:
             trainer.kill()
     assert len(children) >= 2
