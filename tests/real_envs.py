@@ -61,15 +61,17 @@ class GlobalCoin(Coin):
 
 
 class Marked(Coin):
-    """Has a mark while it is open, and a process. It misbehaves at its 30th step."""
+    """Has a mark while it is open, and may have a process. It misbehaves at its 30th step."""
 
-    def __init__(self, fault="", alone=False):
+    def __init__(self, fault="", alone=False, child=False):
         if alone and marks("open-*"):
             raise RuntimeError("the device is busy")
         super().__init__()
         self.fault, self.steps, self.mark = fault, 0, mark(f"open-{uuid.uuid4()}")
-        self.child = multiprocessing.get_context("fork").Process(target=time.sleep, args=(300,))
-        self.child.start()
+        fork = multiprocessing.get_context("fork")
+        self.children = [fork.Process(target=time.sleep, args=(300,))] * child
+        for process in self.children:
+            process.start()
 
     def step(self, action):
         self.steps += 1
@@ -79,8 +81,9 @@ class Marked(Coin):
         return super().step(action)
 
     def close(self):
-        self.child.terminate()
-        self.child.join()
+        for process in self.children:
+            process.terminate()
+            process.join()
         os.remove(self.mark)
 
     def fail(self):

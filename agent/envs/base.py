@@ -1,5 +1,6 @@
 """What every game offers, whatever runs it."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -83,8 +84,8 @@ class EnvFault(RunError):
 
 
 def named_info(names: list[str], values: Any) -> dict[str, float]:
-    pairs = zip(names, np.broadcast_to(values, len(names)).tolist(), strict=True)
-    return {name: value for name, value in pairs if np.isfinite(value)}
+    listed = values.tolist() if isinstance(values, np.ndarray) else [values] * len(names)
+    return {name: x for name, x in zip(names, listed, strict=True) if math.isfinite(x)}
 
 
 class Env(Protocol):
@@ -110,6 +111,8 @@ class Env(Protocol):
 
 def push_frame(state: np.ndarray, frame: np.ndarray) -> np.ndarray:
     """The stack without its oldest frame and with `frame` as its newest."""
+    if state.shape == frame.shape:
+        return frame.astype(state.dtype)
     # Shifting the flat array by one frame's depth moves every pixel's history at memcpy speed.
     depth = frame.shape[-1]
     pushed = np.empty_like(state)

@@ -81,7 +81,7 @@ class EnvGroup:
 
         With `turn`, the one env will be lent to an evaluation if its episode ends."""
         screen: Screen = None
-        records, frames, steps = self.steps, self.steps["frame"], []
+        records, steps = self.steps, []
         # Python's own integers are quicker to look up.
         each = actions.tolist() if actions.ndim == 1 and actions.dtype.kind in "iu" else actions
         self._saved = None
@@ -89,7 +89,6 @@ class EnvGroup:
             for i, (env, action) in enumerate(zip(self.envs, each, strict=True)):
                 self._busy[0] = self._indices[i]
                 step = env.step(action)
-                frames[i] = step.frame
                 if draw and i == 0:
                     screen = screen_of(env)
                 if step.terminated or step.truncated:
@@ -98,9 +97,12 @@ class EnvGroup:
                     records["info"][i] = step.info
                     records["first_frame"][i] = env.reset()
                 steps.append(step)
-        for name, column in zip(Step._fields, zip(*steps, strict=True), strict=True):
-            if name not in ("frame", "info"):
-                records[name] = column
+        columns = dict(zip(Step._fields, zip(*steps, strict=True), strict=True))
+        frames = records["frame"]  # Joining their bytes is quicker, above all for records.
+        joined = b"".join([frame.tobytes() for frame in columns["frame"]])
+        frames[:] = np.frombuffer(joined, frames.dtype).reshape(frames.shape)
+        for name in columns.keys() - {"frame", "info"}:
+            records[name] = columns[name]
         return records, screen
 
     def get_states(self, omit: set[str]) -> States:

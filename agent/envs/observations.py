@@ -126,20 +126,20 @@ class Observer:
         self._starts = list(zip(self._vectors, itertools.accumulate([0, *sizes]), strict=False))
         self._vector_size, self._record = len(quantities), self.layout.dtype
         self._is_record = self.layout.is_record
-        # The usual observation is one short vector, which needs none of the assembling.
-        is_one_box = not self._is_record and isinstance(space, spaces.Box) and self._vectors
-        is_short = is_one_box and space.shape == (self._vector_size,) and sizes[0] <= _SHORT_VECTOR
-        self._short_shape = space.shape if is_short else None
+        # The usual observation is one array, whose frame needs no assembling.
+        is_plain = not (self._is_record or self._preprocessors) and isinstance(space, spaces.Box)
+        self._plain_type = (space.shape, space.dtype) if is_plain else None
 
     def __call__(self, observation: Any, legal: np.ndarray | None = None) -> np.ndarray:
         """One frame. Raises a ValueError, which says what is wrong with the observation."""
-        if (
-            type(observation) is np.ndarray
-            and observation.shape == self._short_shape
-            and observation.dtype == self.space.dtype
-            and _is_finite(frame := observation.astype(np.float32))
+        if type(observation) is np.ndarray and self._plain_type == (
+            observation.shape,
+            observation.dtype,
         ):
-            return frame
+            shaped = self._images[0].as_image(observation) if self._images else observation.ravel()
+            frame = shaped.astype(np.float32, order="C")
+            if observation.dtype.kind != "f" or _is_finite(frame):
+                return frame
         try:
             images = [leaf.value_in(observation) for leaf in self._images]
             vectors = [leaf.value_in(observation) for leaf in self._vectors]
@@ -221,11 +221,11 @@ class Observer:
         return resized[0] if len(resized) == 1 else np.concatenate(resized, axis=2)
 
 
-def _is_finite(vector: np.ndarray) -> bool:
+def _is_finite(values: np.ndarray) -> bool:
     """Of float32 values, whose sum as Python's floats cannot overflow."""
-    if len(vector) <= _SHORT_VECTOR:
-        return math.isfinite(sum(vector.tolist()))
-    return bool(np.isfinite(vector).all())
+    if values.ndim == 1 and len(values) <= _SHORT_VECTOR:
+        return math.isfinite(sum(values.tolist()))
+    return bool(np.isfinite(values).all())
 
 
 def _leaves(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:

@@ -21,7 +21,6 @@ from agent.envs.group import EnvGroup
 from settings import RunError
 from utils.system import processes, signals
 
-STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
 CLOSING_SECONDS = 15
 RUNNING = 1000  # In place of an exit status.
 
@@ -46,7 +45,7 @@ def supervise(job: Job, pipes: list[Connection], lifeline: Connection) -> None:
     trainer = os.getppid()
     if os.name == "posix":
         os.setsid()  # Ctrl-C is for the trainer, which needs the envs to make its last save.
-    signals.outlast(*STOP_SIGNALS)
+    signals.outlast(*signals.STOPPING)
     # This process has no threads, so it can fork, and dozens of workers share its imports.
     forks = sys.platform == "linux"
     context: Any = multiprocessing.get_context("fork" if forks else "spawn")
@@ -81,7 +80,7 @@ def _end(workers: list[Any]) -> None:
 def _work(job: Job, index: int, pipe: Connection, inherited: list[Connection]) -> None:
     for other in inherited:
         other.close()
-    signals.outlast(*STOP_SIGNALS)
+    signals.outlast(*signals.STOPPING)
     multiprocessing.set_start_method(None, force=True)  # For the env's own processes.
     part, group, is_closing = job.parts[index], None, False
 

@@ -22,7 +22,7 @@ from agent.envs.base import EnvFault, EnvSettings
 from agent.envs.factory import env_spec
 from agent.envs.fingerprint import Fingerprint
 from agent.envs.group import Screen, States, step_record
-from agent.envs.worker_process import CLOSING_SECONDS, RUNNING, STOP_SIGNALS, Job, supervise
+from agent.envs.worker_process import CLOSING_SECONDS, RUNNING, Job, supervise
 from utils.cli import console
 from utils.system import processes, signals
 
@@ -111,7 +111,7 @@ class Workers(Spread):
             if os.name == "posix":
                 resource_tracker.ensure_running()  # Its own start would unblock the signals.
             # A new process takes a while to start ignoring these signals. Until then, block them.
-            with signals.blocked(*STOP_SIGNALS):
+            with signals.blocked(*signals.STOPPING):
                 self._supervisor.start()
         for pipe in (*theirs, their_lifeline):
             pipe.close()

@@ -89,7 +89,9 @@ def test_an_envs_own_time_limit_is_not_cut_short(preset):
     ("fault", "said"), [("", ""), ("fail", "a fuse blew"), ("exit", "it called sys.exit()")]
 )
 def test_every_env_is_closed_however_training_ends(cli, workers, fault, said):
-    result = cli(real("Marked", fault=fault), SMALL, f"--steps=120 --env_workers={workers}")
+    result = cli(
+        real("Marked", fault=fault, child=True), SMALL, f"--steps=120 --env_workers={workers}"
+    )
     assert result.status == bool(fault) == len(result.err.splitlines()) and said in result.err
     assert not marks("open-*")
 
@@ -102,7 +104,7 @@ def test_an_env_that_is_refused_is_closed(cli):
 
 @pytest.mark.slow
 def test_a_worker_that_dies_is_named_and_leaves_no_process(cli):
-    result = cli(real("Marked", fault="die"), SMALL, "--steps=120 --env_workers=1")
+    result = cli(real("Marked", fault="die", child=True), SMALL, "--steps=120 --env_workers=1")
     assert result.status == 1 and "status 5, in env 0 of tests.real_envs:Marked" in result.err
     assert not [p for p in processes_with_marks() if "resource_tracker" not in str(p.cmdline())]
 
@@ -126,7 +128,11 @@ def test_a_stuck_env_is_named_and_the_time_limit_still_holds(cli, monkeypatch, w
     ("fault", "workers", "number"), [("hang_in_c", 0, signal.SIGTERM), ("hang", 2, signal.SIGKILL)]
 )
 def test_a_signal_ends_a_stuck_run_and_all_its_processes(tmp_path, fault, workers, number):
-    flags = real("Marked", fault=fault), SMALL, f"--env_workers={workers} --data_dir={tmp_path}"
+    flags = (
+        real("Marked", fault=fault, child=True),
+        SMALL,
+        f"--env_workers={workers} --data_dir={tmp_path}",
+    )
     wait_for_mark("misbehaving", trainer := start(*flags))
     trainer.send_signal(number)
     result = finish(trainer)

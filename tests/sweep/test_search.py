@@ -12,8 +12,7 @@ from agent.runs.command import Command
 from agent.sweep.search import Search, verdict
 from agent.sweep.space import as_flags, parse_space
 from settings import UsageError
-from tests.helpers import CARTPOLE, finish, read_json, start, wait_for_step, words
-from tests.sweep.test_sweep import kill_all
+from tests.helpers import CARTPOLE, finish, kill_all, read_json, start, wait_for_step, words
 from utils.utility import Utility
 
 SEARCH = "--mode=sweep --search=discount=0.1..0.9"

@@ -6,6 +6,9 @@ import signal
 import threading
 from collections.abc import Iterator
 
+STOPPING = ("SIGINT", "SIGTERM", "SIGHUP")
+_forking = threading.local()
+
 
 class _Terminated(BaseException):
     """Holds the signal's number."""
@@ -71,18 +74,35 @@ def termination_unwinds() -> Iterator[None]:
 
 def outlast(*names: str) -> None:
     """This process ignores these signals from now on, but those that it starts do not."""
-
-    def restore() -> None:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-
-    for number in (numbers := _named(*names)):
+    for number in _named(*names):
         signal.signal(number, lambda *_: None)  # SIG_IGN would be inherited.
-    if os.name == "posix":
-        os.register_at_fork(after_in_child=restore)
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, numbers)
+    if hasattr(signal, "pthread_sigmask"):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, _named(*names))
+
+
+def _before_fork() -> None:
+    _forking.mask = signal.pthread_sigmask(signal.SIG_BLOCK, _named(*STOPPING))
+
+
+def _after_fork() -> None:
+    signal.pthread_sigmask(signal.SIG_SETMASK, _forking.mask)
+
+
+def _in_forked_child() -> None:
+    """With our handlers, a process that an env has forked would ignore its `terminate`."""
+    for number in _named(*STOPPING):
+        if getattr(signal.getsignal(number), "__module__", "").startswith(f"{__package__}."):
+            signal.signal(number, signal.SIG_DFL)
+            signal.set_wakeup_fd(-1)
+    _after_fork()
 
 
 def _named(*names: str) -> list[signal.Signals]:
     """Those that this system has."""
     return [number for number in signal.Signals if number.name in names]
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork, after_in_parent=_after_fork, after_in_child=_in_forked_child
+    )
