@@ -32,7 +32,8 @@ class Coin(gym.Env):
     observation_space = gym.spaces.Box(0, 1, (1,))
     action_space = gym.spaces.Discrete(2)
 
-    def __init__(self, prize=1.0, pause=0.0):
+    def __init__(self, prize=1.0, pause=0.0, only_in=None):
+        assert only_in in (None, os.getpid())
         self.prize, self.pause = prize, pause
 
     def toss(self):
@@ -55,9 +56,11 @@ class Coin(gym.Env):
 class GlobalCoin(Coin):
     def __init__(self):
         super().__init__(prize=1 + np.random.rand() + random.random())
+        self.noise = gym.spaces.Box(-1, 1, ())
 
     def toss(self):
-        return int(np.random.normal() + (self.np_random.random() < 0.3 and random.gauss()) > 0)
+        rarely = random.gauss() if self.np_random.random() < 0.3 else 0
+        return int(np.random.normal() + rarely + self.noise.sample() > 0)
 
 
 class Marked(Coin):

@@ -47,7 +47,8 @@ def take(settings: EnvSettings, make: Callable[[], GymEnv]) -> GymEnv:
     env = make()
     inner = env.unwrapped
     # An env may hold the shared one as an attribute, without being a wrapper.
-    cores = [inner, *(x for x in vars(inner).values() if isinstance(x, gym.Env))]
+    held = [x for x in vars(inner).values() if isinstance(x, gym.Env | gym.vector.VectorEnv)]
+    cores = [inner, *(x.unwrapped for x in held)]
     is_reused = any(id(core) in _made for core in cores)
     _made.update({id(core): core for core in cores})
     if is_reused and settings.num_envs > 1 and not is_one_copy(settings):

@@ -64,7 +64,7 @@ def time_limit(env: gym.Env[Any, Any]) -> int:
     """The longest that the env or a wrapper declares, under any of the usual names; or 0."""
     holders: list[Any] = [*layers(env), env.unwrapped.spec]
     if isinstance(env, FirstOfVector):
-        holders.append(env.vector.unwrapped)
+        holders += layers(env.member)
     limits = [getattr(x, n, 0) for x in holders for name in _LIMITS for n in (name, f"_{name}")]
     return int(max(x for x in (0, *limits) if isinstance(x, numbers.Real) and float(x) < math.inf))
 

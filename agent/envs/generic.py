@@ -103,6 +103,10 @@ class GenericEnv:
         self._next_seed = int(seed.generate_state(1)[0]) % self._seed_limit
         if self._generators:
             self._generators = GlobalGenerators(seed)
+            # An env may sample its own spaces.
+            spaces = [x for x in vars(self.gym_env.unwrapped).values() if isinstance(x, gym.Space)]
+            for offset, space in enumerate(spaces, 1):
+                space.seed((self._next_seed + offset) % 2**31)
 
     def reset(self) -> np.ndarray:
         self._steps = 0

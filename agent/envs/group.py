@@ -52,11 +52,18 @@ class Group(Protocol):
 class EnvGroup:
     place = ""
 
-    def __init__(self, settings: EnvSettings, count: int, first: int = 0, busy: Any = None) -> None:
+    def __init__(
+        self,
+        settings: EnvSettings,
+        count: int,
+        first: int = 0,
+        fingerprint: Fingerprint | None = None,
+        busy: Any = None,
+    ) -> None:
         """`first` is its first env's index in the run, where only env 0 is ever drawn.
 
         In a worker, `busy[0]` tells the trainer which env is being called."""
-        self.fingerprint = Fingerprint.of(settings) if busy is None else Fingerprint()
+        self.fingerprint = fingerprint or Fingerprint.of(settings)
         self._settings, self._indices = settings, range(first, first + count)
         self._busy = [first] if busy is None else busy
         self._saved: States | None = None  # For the next turn of training.

@@ -110,8 +110,10 @@ def make(
 
 def made_with(env: gym.Env[Any, Any], env_id: str) -> dict[str, str]:
     """What would make it another task if it changed. Code is left out, so bugs can be mended."""
-    inner = env.vector.unwrapped if isinstance(env, FirstOfVector) else env.unwrapped
+    inner = (env.member if isinstance(env, FirstOfVector) else env).unwrapped
     facts: dict[str, Any] = {"class": type(inner).__name__}
+    if isinstance(env, FirstOfVector) and env.spec:
+        facts["id"] = env.spec.id
     if copies.is_given(env_id) and not env.unwrapped.spec:
         facts |= held_data.arguments_of(inner)
     if spec := env.unwrapped.spec:

@@ -46,7 +46,11 @@ class FirstOfVector(gym.Env[Any, Any]):
         self.observation_space = vector.single_observation_space
         self.action_space = vector.single_action_space
         self.metadata, self.render_mode = dict(vector.metadata), vector.render_mode
-        self.spec = inner.spec if isinstance(inner.spec, gym.envs.registration.EnvSpec) else None
+        has_members = isinstance(inner, SyncVectorEnv | AsyncVectorEnv)
+        spec: Any = inner.spec or (inner.get_attr("spec")[0] if has_members else None)
+        self.spec = spec if isinstance(spec, gym.envs.registration.EnvSpec) else None
+        # What it is a vector of, as far as that can be seen from here.
+        self.member = inner.envs[0] if isinstance(inner, SyncVectorEnv) else inner
         declared = self.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         self.mode = AutoresetMode(getattr(inner, "autoreset_mode", declared))
         # Any other may ignore `reset_mask`, as CartPole's does, and reset all of its envs.

@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from agent.envs.base import CannotRestore, EnvSettings
+from agent.envs.fingerprint import Fingerprint
 from agent.envs.generic import GenericEnv
 from agent.envs.group import EnvGroup, Screen, screen_of, step_record
 from agent.envs.native import Batch, FirstOfVector
@@ -21,7 +22,7 @@ class NativeGroup(EnvGroup):
     """
 
     def __init__(self, settings: EnvSettings) -> None:
-        super().__init__(settings, 1)
+        super().__init__(settings, 1, fingerprint=Fingerprint())  # No state is restored.
         if (count := self._vector.count) != settings.num_envs:
             self.close()
             raise UsageError(

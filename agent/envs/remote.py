@@ -19,7 +19,7 @@ from agent.envs.worker_process import CLOSING_SECONDS
 from agent.envs.workers import Arguments, Spread, WorkerKilled, Workers, split
 from agent.user_code import sending
 from agent.user_code.faults import explain
-from settings import RunError
+from settings import RunError, UsageError
 from utils.cli import console
 from utils.system import parcel, ray_cluster
 
@@ -145,7 +145,7 @@ class _Relay(Workers):
         """A failure or a result, and a step's records."""
         try:
             result = getattr(self, method)(*arguments)
-        except (RunError, CannotRestore) as failure:
+        except (RunError, UsageError, CannotRestore) as failure:
             return failure, None, b""
         return (None, result[1], result[0].tobytes()) if method == "step" else (None, result, b"")
 

@@ -3,6 +3,7 @@
 Training stops between rounds, so without this a stuck env would make it ignore every signal.
 """
 
+import collections
 import contextlib
 import os
 import signal
@@ -76,15 +77,18 @@ class Watchdog:
         self._ear.close()
 
     def _watch(self) -> None:
-        call, seconds, longest, warned, overdue = None, 0.0, 0.0, False, 0.0
+        call: Call | None = None
+        seconds, warned, overdue = 0.0, False, 0.0
+        longest = collections.defaultdict[float, float](float)  # For each kind of call.
         while not self._is_over:
             passed = self._pause()
             if current is not call or call is None:
-                call, seconds, longest = current, 0.0, max(longest, seconds)
-                warned, overdue = False, 0.0
+                if call and not overdue:
+                    longest[call[1]] = max(longest[call[1]], seconds)
+                call, seconds, warned, overdue = current, 0.0, False, 0.0
                 continue
             seconds += passed
-            patience = max(call[1], 3 * longest)
+            patience = max(call[1], 3 * longest[call[1]])
             if seconds > patience and (self._stop or self._signalled):
                 self._give_up(call, f"{call[0]()} was stuck for {seconds:.0f} s", overdue)
                 overdue += passed

@@ -17,6 +17,7 @@ import numpy as np
 
 from agent.envs import making
 from agent.envs.base import CannotRestore, EnvSettings
+from agent.envs.fingerprint import Fingerprint
 from agent.envs.group import EnvGroup
 from settings import RunError
 from utils.system import processes, signals
@@ -94,10 +95,13 @@ def _work(job: Job, index: int, pipe: Connection, inherited: list[Connection]) -
         try:
             making.adopt(job.known)
             busy = np.frombuffer(job.busy, np.int32)[index:].data
-            group = EnvGroup(job.settings, part.stop - part.start, job.first + part.start, busy)
+            count, first = part.stop - part.start, job.first + part.start
+            group = EnvGroup(job.settings, count, first, Fingerprint(), busy)
             group.steps = np.frombuffer(job.steps, group.steps.dtype)[part]
         except Exception as error:
-            failure = RunError(f"a worker cannot make the env: {error}; try --env_workers=0")
+            failure = making.CannotShare(
+                f"a worker cannot make the env: {error}; try --env_workers=0"
+            )
         while True:
             method, arguments = pipe.recv()
             pipe.send(_answer(group, method, arguments) if group else (failure, None))
@@ -112,9 +116,9 @@ def _work(job: Job, index: int, pipe: Connection, inherited: list[Connection]) -
 
 
 def _answer(group: EnvGroup, method: str, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
-    """A failure, or a result."""
+    """A failure, or a result. With no `method`, it only shows that the envs are open."""
     try:
-        result = getattr(group, method)(*arguments)
+        result = getattr(group, method)(*arguments) if method else None
     except (CannotRestore, RunError) as failure:
         return failure, None
     except Exception as error:

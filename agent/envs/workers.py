@@ -163,6 +163,13 @@ class WorkerGroup(Workers):
         record = step_record(self.spec, len(settings.info_names))
         super().__init__(settings, known, record, range(count), workers)
 
+    def wait_until_open(self) -> None:
+        try:
+            self._call("", [()] * len(self._parts))
+        except BaseException:
+            self.close()
+            raise
+
 
 @contextlib.contextmanager
 def _clean_spawn() -> Iterator[None]:

@@ -68,8 +68,10 @@ def open_group(
     if workers := worker_count(s):
         return WorkerGroup(env, count, workers)
     if s.env_workers is None and (workers := _timed_workers(env, machine.cpu_count())):
-        with contextlib.suppress(making.CannotShare):
-            return WorkerGroup(env, count, workers)
+        with contextlib.suppress(making.CannotShare):  # It may work only in this process.
+            group = WorkerGroup(env, count, workers)
+            group.wait_until_open()
+            return group
     return EnvGroup(env, count)
 
 

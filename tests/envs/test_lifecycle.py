@@ -26,7 +26,10 @@ from tests.helpers import (
 )
 from tests.real_envs import marks
 
-SMALL = f"--layers=8 --learning_starts=40 --batch_size=16 --block_steps=4 --num_envs=3 {QUIET}"
+SMALL = (
+    "--layers=8 --learning_starts=40 --batch_size=16 --block_steps=0 --optimizer=adam "
+    f"--train_freq=6 --num_envs=3 {QUIET}"
+)
 with_a_worker = pytest.mark.parametrize("workers", [0, pytest.param(2, marks=pytest.mark.slow)])
 pytestmark = pytest.mark.usefixtures("marks_folder")
 
@@ -190,6 +193,12 @@ def test_an_env_that_waits_gets_workers_with_no_flag(cli):
     flags = real("Coin", pause=0.02), SMALL, "--steps=90"
     assert "Envs:     in 3 workers" in cli.ok(*flags).out
     assert_same_run(cli.train(*flags), cli.train(*flags, "--env_workers=0 --run_name=alone"))
+
+
+@pytest.mark.slow
+def test_a_slow_env_that_no_worker_can_make_stays_in_this_process(cli):
+    result = cli.ok(real("Coin", pause=0.01, only_in=os.getpid()), SMALL, "--steps=30")
+    assert "Envs:" not in result.out and "Finished at step 30" in result.out
 
 
 def test_an_unknown_id_suggests_its_module(cli, tmp_path, monkeypatch):

@@ -10,14 +10,22 @@ from tests.helpers import assert_same_run, read_csv
 from tests.real_envs import Coin, Marked, marks
 
 pytestmark = pytest.mark.usefixtures("marks_folder")
-ONE = f"{SMALL} --num_envs=1 --train_freq=8"
+ONE = f"{SMALL} --num_envs=1"
 EVALUATED = "--eval_freq=50 --eval_episodes=3"
 with_a_worker = pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.slow)])
 
 
 @pytest.fixture
 def train(tmp_path):
-    short = dict(steps=64, eval_freq=32, eval_episodes=2, layers="8", video_freq=0, onednn=False)
+    short = dict(
+        steps=64,
+        eval_freq=32,
+        eval_episodes=2,
+        layers="8",
+        optimizer="adam",
+        video_freq=0,
+        onednn=False,
+    )
     return lambda env, **flags: qarcade.train(env=env, data_dir=tmp_path, **short | flags)
 
 
@@ -36,7 +44,7 @@ def test_evaluations_and_a_resume_change_no_bit_of_training(cli, workers):
     flags = "--env=CartPole-v1", ONE
     straight = cli.train(*flags, "--steps=300 --run_name=straight")
     cli.ok(*flags, EVALUATED, f"--steps=150 --env_workers={workers}")
-    run = cli.train(*flags, "--steps=300")
+    run = cli.train(*flags, EVALUATED, "--steps=300")
     assert len(read_csv(run / "evaluations.csv")) >= 4
     assert_same_run(straight, run)
 

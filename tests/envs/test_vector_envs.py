@@ -6,7 +6,7 @@ import functools
 import gymnasium as gym
 import numpy as np
 import pytest
-from gymnasium.vector import AutoresetMode
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import qarcade
 from agent.envs.base import EnvSettings
@@ -14,7 +14,7 @@ from agent.envs.making import register_factory
 from agent.envs.native_group import NativeGroup
 from agent.envs.vector import VectorEnv
 from tests.envs.test_lifecycle import SMALL, real
-from tests.helpers import read_csv
+from tests.helpers import read_csv, read_json
 from tests.real_envs import NoPartialReset, counters
 
 LENGTHS = 2, 3, 5
@@ -69,7 +69,13 @@ def test_our_limit_cuts_one_env_and_not_the_others(mode):
 def test_it_trains_resumes_and_is_scored(tmp_path, capfd, kind, as_object):
     env = KINDS[kind]() if as_object else KINDS[kind]
     flags = dict(
-        env=env, data_dir=tmp_path, layers="8", eval_freq=30, eval_episodes=2, onednn=False
+        env=env,
+        data_dir=tmp_path,
+        layers="8",
+        optimizer="adam",
+        eval_freq=30,
+        eval_episodes=2,
+        onednn=False,
     )
     qarcade.train(steps=60, **flags)
     curves = qarcade.curves(qarcade.train(steps=120, **flags))
@@ -89,3 +95,15 @@ def test_an_id_with_only_a_vector_env_is_made_at_the_runs_size(cli):
     run = cli.train(real("Batched"), SMALL, "--num_envs=5 --steps=70")
     assert [row["length"] for row in read_csv(run / "log.csv")] == ["7"] * 10
     assert "steps its own envs" in cli.refused(real("Batched"), "--env_workers=2")
+
+
+def test_a_vector_env_is_known_by_its_members(tmp_path):
+    def train(env):
+        return qarcade.train(env=env, run_dir=tmp_path, steps=2, optimizer="adam", onednn=False)
+
+    train(vector := SyncVectorEnv([lambda: gym.make("LongCoin-v0")] * 2))
+    assert read_json(tmp_path / "settings.json")["max_frames"] == 200_000
+    with pytest.raises(qarcade.UsageError, match="trained on another"):
+        train(SyncVectorEnv([lambda: gym.make("Coin-v0")] * 2))
+    with pytest.raises(qarcade.UsageError, match="the same object each time"):
+        qarcade.train(env=lambda: vector, data_dir=tmp_path / "other")
