@@ -66,7 +66,8 @@ def time_limit(env: gym.Env[Any, Any]) -> int:
     if isinstance(env, FirstOfVector):
         holders += layers(env.member)
     limits = [getattr(x, n, 0) for x in holders for name in _LIMITS for n in (name, f"_{name}")]
-    return int(max(x for x in (0, *limits) if isinstance(x, numbers.Real) and float(x) < math.inf))
+    found = [float(x) for x in limits if isinstance(x, numbers.Real)]
+    return int(max([0.0, *filter(math.isfinite, found)]))
 
 
 def _fixed_count(env_id: EnvId, env: gym.Env[Any, Any]) -> int:

@@ -91,17 +91,14 @@ def make(
     with warnings.catch_warnings(), contextlib.ExitStack() as on_failure:
         warnings.simplefilter("ignore")
         factory = ids.FACTORIES.get(name)
-        env = factory(**kwargs) if factory else _make(name, kwargs, draws, num_envs)
-        if not isinstance(env, gym.Env | VectorEnv):
-            raise TypeError(f"it is a {type(env).__qualname__}, not a gymnasium.Env")
+        made = factory(**kwargs) if factory else _make(name, kwargs, draws, num_envs)
+        if not isinstance(made, gym.Env | VectorEnv):
+            raise TypeError(f"it is a {type(made).__qualname__}, not a gymnasium.Env")
         if not copies.is_given(name):
-            on_failure.callback(env.close)
-        if isinstance(env, VectorEnv):
-            if calls:
-                raise UsageError(
-                    "--wrappers are for single envs; wrap the vector env as you make it"
-                )
-            env = FirstOfVector(env)
+            on_failure.callback(made.close)
+        if isinstance(made, VectorEnv) and calls:
+            raise UsageError("--wrappers are for single envs; wrap the vector env as you make it")
+        env: gym.Env[Any, Any] = FirstOfVector(made) if isinstance(made, VectorEnv) else made
         for call in calls:
             env = _wrapper(call)(env, **call.kwargs)
         on_failure.pop_all()
@@ -184,7 +181,8 @@ def _is_in_script(entry_point: Any) -> bool:
 def _make(name: str, kwargs: dict[str, Any], draws: bool, num_envs: int) -> Any:
     spec = gym.registry.get(name)
     if spec and spec.entry_point is None:
-        make: Any = functools.partial(gym.make_vec, name, **{"num_envs": num_envs} | kwargs)
+        sized: dict[str, Any] = {"num_envs": num_envs} | kwargs
+        make: Any = functools.partial(gym.make_vec, name, **sized)
     else:
         make = functools.partial(gym.make, name, disable_env_checker=True, **kwargs)
     env = make()

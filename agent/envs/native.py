@@ -93,7 +93,8 @@ class FirstOfVector(gym.Env[Any, Any]):
 
     def step_all(self, actions: list[Any]) -> Batch:
         space, inner = self.action_space, self.vector.unwrapped
-        joined = concatenate(space, actions, create_empty_array(space, self.count))
+        empty: Any = create_empty_array(space, self.count)
+        joined = concatenate(space, actions, empty)
         if inner is self.vector:
             observations, rewards, *ends, infos = inner.step(joined)
             own = rewards

@@ -37,7 +37,7 @@ class NativeGroup(EnvGroup):
         self._lengths[:], self._awaits_reset[:] = 0, False
         with env.blaming("reset"):
             shown = env.call(self._vector.reset_all, env.take_seed())
-            return [env.frame(*pair, over=False) for pair in shown]
+            return [env.frame(x, info, over=False) for x, info in shown]
 
     def step(
         self, actions: np.ndarray, draw: bool, turn: bool = False
@@ -51,7 +51,7 @@ class NativeGroup(EnvGroup):
                 self._awaits_reset = ended
             elif ended.any():
                 shown = env.call(vector.reset_some, ended)
-                steps["first_frame"][ended] = [env.frame(*pair, over=False) for pair in shown]
+                steps["first_frame"][ended] = [env.frame(x, info, over=False) for x, info in shown]
         return steps, screen
 
     def get_states(self, omit: set[str]) -> tuple[list[dict[str, Any]], dict[str, Any]]:

@@ -118,7 +118,7 @@ def _work(job: Job, index: int, pipe: Connection, inherited: list[Connection]) -
 def _answer(group: EnvGroup, method: str, arguments: tuple[Any, ...]) -> tuple[Any, Any]:
     """A failure, or a result. With no `method`, it only shows that the envs are open."""
     try:
-        result = getattr(group, method)(*arguments) if method else None
+        result: Any = getattr(group, method)(*arguments) if method else None
     except (CannotRestore, RunError) as failure:
         return failure, None
     except Exception as error:

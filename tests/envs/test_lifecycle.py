@@ -168,7 +168,9 @@ def test_a_picture_on_another_scale_than_its_space_is_refused(cli, high, brightn
 @pytest.mark.parametrize(("drawn", "shown"), [(0.8, 204), (204.0, 204), (300.0, 255), (204, 204)])
 def test_a_drawing_may_be_floats(drawn, shown):
     kwargs = f'{{"brightness": {drawn}}}'
-    screen = make_env(EnvSettings(env="tests.real_envs:Camera-v0", env_kwargs=kwargs)).screen()
+    env = make_env(EnvSettings(env="tests.real_envs:Camera-v0", env_kwargs=kwargs))
+    env.reset()
+    screen = env.screen()
     assert screen.dtype == np.uint8 and (screen == shown).all()
 
 
