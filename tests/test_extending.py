@@ -26,6 +26,7 @@ from tests.helpers import (
 CHAIN = (
     "--env=tests.toy_envs:Chain-v0 --discount=0.8 --n_step=1 --learning_starts=0 --num_envs=16 "
     "--learning_rate=0.01 --lr_schedule=linear --lr_steps=4000 --lr_final_share=0.05 "
+    "--noscale_rewards --value_knee=0 "
     "--epsilon_final=1 --target_update_freq=64 --weight_decay=0 --layer_norm=none --init=uniform "
     f"--batch_size=16 --train_freq=8 --rollout_steps=2 --rollout_epochs=1 {QUIET}"
 )
@@ -209,7 +210,7 @@ def test_the_manuals_page_runs(tmp_path):
     script = script.replace("\\\n", "").replace("20k", "1500").replace("0,1,2,3,4", "0,1")
     for command in script.splitlines():
         result = finish(start(shlex.split(command)[2:], cwd=tmp_path))
-        assert (result.status, result.err) == (0, ""), command
+        assert not result.status and not re.search("warning|error", result.err), result
     rows = read_csv(tmp_path / "data/report/scores.csv")
     taus = [json.loads(row["head"].removeprefix("idea:Expectile"))["tau"] for row in rows]
     assert sorted(taus) == [0.5, 0.7] and {row["runs"] for row in rows} == {"2"}

@@ -113,6 +113,13 @@ def _new_run(
         for what, names in unused.items()
         if (idle := [f"--{name}" for name in names if name in flags])
     ]
+    ranges = [f"--{name}" for name in ("v_min", "v_max", "bin_limit") if name in new.changed]
+    ranges = [flag for flag in ranges if flag[2:] not in unused["variant"]]
+    if settings.scale_rewards and ranges:
+        warnings.append(
+            f"{', '.join(ranges)} will count in units of an ordinary reward; --noscale_rewards "
+            "keeps the env's own units"
+        )
     named_by = naming.named_by(folder.root.name, flags)
     record = RunRecord(
         settings, None if options.run_name or options.run_dir else named_by, spec.made_with,

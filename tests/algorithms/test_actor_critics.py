@@ -30,6 +30,7 @@ class Watched:
     def __init__(self, **flags):
         small = dict(layers="6:tanh", layer_norm="none", normalize=False, learning_starts=0)
         small |= dict(num_envs=3, rollout_steps=12, split_streams=False, init="uniform")
+        small |= dict(value_knee=0.0)
         self.s, spec = new_settings(small | dict(optimizer="adam", learning_rate=0.05) | flags)
         self.session = build.make_training_session(self.s, spec)
         with self.session.graph.as_default():
@@ -216,7 +217,7 @@ def test_the_policy_and_its_export_carry_the_hidden_state(cli, tmp_path):
 
     run = cli.train(
         CUE, ROLLOUTS, "--algorithm=ppo --recurrent --steps=400 --layers=6:tanh --nonormalize",
-        "--layer_norm=none --nosplit_streams --noscale_rewards --init=uniform",
+        "--layer_norm=none --nosplit_streams --noscale_rewards --init=uniform --value_knee=0",
     )  # fmt: skip
     w = {name.removeprefix("online/"): x for name, x in play_variables(run).items()}
     policy = qarcade.load_policy(run)

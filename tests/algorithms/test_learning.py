@@ -13,7 +13,7 @@ CHAIN = (
     "--env=tests.toy_envs:Chain-v0 --layers=32 --discount=0.8 --learning_starts=100 --steps=6000 "
     "--learning_rate=0.01 --lr_steps=6000 --epsilon_start=0.5 --epsilon_final=0.5 --batch_size=32 "
     "--train_freq=12 --target_update_freq=100 --v_min=-1 --v_max=1.2 --atoms=23 --bin_limit=2 "
-    "--quantiles=40 "
+    "--quantiles=40 --noscale_rewards "
     f"--rollout_steps=4 --rollout_epochs=2 --num_envs=16 --quantile_kappa=2 --q_lambda=0.65 {QUIET}"
 )
 

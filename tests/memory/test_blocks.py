@@ -12,7 +12,7 @@ NONE = np.zeros(0, int)
 def filled(per, rounds=25):
     """Two envs, whose frames are [round, env]. The last 20 rows are rounds 15 to 24."""
     store = FrameStore(99, 2, 1, (2,), FLOAT)
-    replay = BlockReplay(store, BlockSettings(20, 3, 2, per, 1.0), np.random.default_rng(0))
+    replay = BlockReplay(store, BlockSettings(20, 1.0, 0, 3, 2, per, 1.0), np.random.default_rng(0))
     store.begin(np.arange(2), np.zeros((2, 2)))
     for t in range(rounds):
         replay.add_round(store.extend([0, 0], [0, 0], [0, 0], np.array([[t, 0], [t, 1]])))

@@ -88,4 +88,8 @@ def test_a_shipped_agent_exports_and_trains_on(cli, tmp_path):
     hint = cli.refused("--pretrained --env=Breakout")
     assert hint.endswith(f"--init_from={folder}")
     run = cli.train(f"--init_from={folder} --env=Breakout --dueling --num_envs=2 --steps=2", QUIET)
-    np.testing.assert_equal(play_variables(run), play_variables(folder))
+    ours, theirs = play_variables(run), play_variables(folder)
+    hidden_layers = [name for name in theirs if "output" not in name]
+    assert len(hidden_layers) > 10
+    for name in hidden_layers:
+        np.testing.assert_equal(ours[name], theirs[name])

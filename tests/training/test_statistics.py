@@ -25,9 +25,9 @@ def test_the_reward_unit_follows_the_largest_reward_in_powers_of_ten():
     assert units == pytest.approx([1, 0.001, 1, 1, 1, 10_000])
 
 
-def test_the_mean_unit_is_that_of_the_first_hundred_rewards_across_a_resume():
+def test_the_usual_unit_is_the_lower_quartile_of_the_first_hundred_rewards_across_a_resume():
     def fresh():
-        return PlayStatistics(Layout(Part((1,))), 1, ["reward_unit"], "mean")
+        return PlayStatistics(Layout(Part((1,))), 1, ["reward_unit"], "usual")
 
     rng = np.random.default_rng(0)
     rounds = rng.choice([0, 0, 0, 10, -50, 1600], (60, 7)) * (np.arange(60) > 2)[:, None]
@@ -37,7 +37,8 @@ def test_the_mean_unit_is_that_of_the_first_hundred_rewards_across_a_resume():
         statistics.set_state(state)
         told = statistics.add(np.zeros((7, 1)), rewards).get("reward_unit", told)
         sizes = [abs(reward) for reward in rounds[:done].flat if reward]
-        assert told == statistics.reward_unit == pytest.approx(np.mean(sizes[:100] or 1))
+        first = sorted(sizes[:100]) or [1]
+        assert told == statistics.reward_unit == first[len(first) // 4]
     assert len(sizes) > 100
 
 

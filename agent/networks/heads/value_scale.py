@@ -33,7 +33,8 @@ def spaced(low: float, high: float, count: int, knee: float) -> np.ndarray:
     """Returns whose outputs are evenly spaced."""
     if not knee:
         return np.linspace(low, high, count)
-    return np.asarray(knee * np.sinh(np.linspace(*np.arcsinh([low / knee, high / knee]), count)))
+    outputs = np.linspace(np.arcsinh(low / knee), np.arcsinh(high / knee), count)
+    return np.asarray(knee * np.sinh(outputs))
 
 
 def prior_logits(returns: np.ndarray, knee: float) -> np.ndarray:

@@ -286,7 +286,7 @@ def test_agents_that_differ_only_in_what_an_env_settles_are_named_and_compared(c
     cli.ok("--mode=report")
     rows = read_csv(cli.data_dir / "report/improvement.csv")
     pairs = {(row["agent"], row["beats"]) for row in rows}
-    assert pairs == {("DQN (tiny, normalize)", "DQN (tiny, nonormalize)")}
+    assert pairs == {("DQN (tiny)", "DQN (tiny, nonormalize)")}
 
 
 def test_a_new_report_leaves_none_of_the_last_ones_comparisons_beside_it(cli):
