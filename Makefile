@@ -4,8 +4,11 @@ BIN := .venv/bin
 
 .PHONY: train play test test-all lint docs
 
+# These two are for Q-learning, so they are left out where they would be refused, as on Pendulum-v1.
+VARIANT := --double --dueling
+
 train: .venv/installed
-	$(BIN)/python main.py --mode=train --double --dueling $(ARGS)
+	$(BIN)/python main.py --mode=train $$($(BIN)/python main.py $(VARIANT) $(ARGS) --dry_run >/dev/null 2>&1 && echo $(VARIANT)) $(ARGS)
 
 play: .venv/installed
 	$(BIN)/python main.py --mode=play $(ARGS)

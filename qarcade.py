@@ -19,6 +19,7 @@ try:
     from agent.algorithms.ppo import PPO
     from agent.algorithms.pqn import PQN
     from agent.algorithms.q_learning import QLearning
+    from agent.algorithms.sac import SAC
     from agent.algorithms.sarsa import SARSA
     from agent.memory.returns import Batch, n_step_batch
     from agent.networks.heads.base import Head, Loss, Prediction, Returns, mix
@@ -28,6 +29,7 @@ try:
     from agent.networks.heads.policy import PolicyHead
     from agent.networks.heads.quantile import QuantileHead
     from agent.networks.heads.scalar import ScalarHead
+    from agent.networks.heads.squashed import SquashedHead
     from agent.networks.layer_list import Layer
     from agent.networks.optimizers.adam import Adam
     from agent.networks.optimizers.base import Optimizer, slot
@@ -54,9 +56,9 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "curves", "evaluate", "export", "load_policy", "main", "play", "pretrained", "report", "train",
     # For parts of your own; see docs/own-parts.md.
     "Algorithm", "QLearning", "RolloutAlgorithm", "DQN", "DQNLambda", "SARSA", "PQN", "A2C", "PPO",
-    "Batch", "n_step_batch",
+    "SAC", "Batch", "n_step_batch",
     "Head", "ScalarHead", "HistogramHead", "CategoricalHead", "QuantileHead",
-    "ImplicitQuantileHead", "PolicyHead", "Loss", "Prediction", "Returns", "mix",
+    "ImplicitQuantileHead", "PolicyHead", "SquashedHead", "Loss", "Prediction", "Returns", "mix",
     "Torso", "Impala", "Layer",
     "Optimizer", "Adam", "RAdam", "RMSProp", "SOAP", "slot",
 ]  # fmt: skip

@@ -63,8 +63,9 @@ class Task:
 
     env: str = setting("PongNoFrameskip-v4", "Atari game, Gymnasium id, or your own module:Id")
     preset: str = auto(
-        "fast", "Recipe that the other flags adjust", "ours for this observation and --algorithm"
-    )
+        "fast", "Recipe that the other flags adjust",
+        "ours for these observations and actions, and for --algorithm",
+    )  # fmt: skip
     seed: int = setting(0, "Seed of the weights, games and sampling", within=SEEDS)
     init_from: str = setting("", "Run folder whose play weights a new run starts from")
     init_pattern: str = setting("", "With --init_from, take only variables matching this regex")
@@ -84,7 +85,7 @@ class Variant:
     algorithm: str = setting("dqn", "How experience becomes updates")
     head: str = auto(
         "scalar", "What the network predicts for each action",
-        "policy for an actor-critic, otherwise scalar",
+        "policy for A2C and PPO, squashed for SAC, otherwise scalar",
     )  # fmt: skip
     noisy: bool = setting(False, "Explore by learned weight noise in place of epsilon")
     munchausen: bool = setting(False, "Add the scaled log-policy to the reward")
@@ -122,6 +123,10 @@ class Game:
     int32_seeds: bool = setting(True, "Keep seeds below 2**31 for envs other than Gymnasium's own")
     full_action_space: bool = setting(False, "Offer all of the joystick's actions")
     actions: str = setting("", "Offer only these of the game's actions, in this order: 2,3,1")
+    combine_actions: bool = auto(
+        True, "One output for each combination of an action's discrete parts, if at most 1,024",
+        "on for Q-learning, for a single discrete part, and with action masks",
+    )  # fmt: skip
     auto_fire: bool = setting(False, "Each Atari life's first action is FIRE, whatever is chosen")
     life_terminal: bool = setting(False, "Learning sees a lost life as a terminal")
     reward_clip: float = auto(
@@ -186,14 +191,18 @@ class Architecture:
 
     network: str = auto(
         "nature", "Torso, with its list of layers",
-        "--picture_network for a picture, grid for a grid, and mlp for a vector",
+        "--picture_network for a picture, grid for a grid, and --vector_network for a vector",
     )  # fmt: skip
     picture_network: str = setting("nature", "Torso that --network=auto takes for pictures")
+    vector_network: str = setting("mlp", "Torso that --network=auto takes for vectors")
     layers: str = auto(
         "", "Your own layers, such as '16@8x8/4:same 32@4x4/2 256:tanh'",
         "those of --network; grid gains a convolution for each halving of a side to 12 cells",
     )  # fmt: skip
-    layer_norm: str = setting("none", "Layers to normalise", choices=("none", "dense", "all"))
+    layer_norm: str = setting(
+        "none", "Layers to normalise; first is the first dense one",
+        choices=("none", "first", "dense", "all"),
+    )  # fmt: skip
     split_streams: bool = setting(True, "Each dueling stream has its own last hidden layer")
     shared_bias: bool = setting(False, "One output bias for all actions")
     output_relu: bool = setting(False, "Rectify Q, as some imported agents do")
@@ -367,6 +376,26 @@ class ActorCritic:
 
 
 @dataclass(frozen=True)
+class SoftActorCritic:
+    """SAC"""
+
+    target_entropy: float = setting(
+        -1.0, "Entropy that SAC's temperature aims for, per dimension of an action in -1 to 1",
+        "nats", (-20, 0.69),
+    )  # fmt: skip
+    initial_temperature: float = setting(
+        1.0, "SAC's first weight of entropy against reward", within=(1e-9, 1e9)
+    )
+    reward_scale: float = setting(
+        1.0, "SAC's critics learn the rewards times this", within=(1e-9, 1e9)
+    )
+    actor_period: int = setting(1, "Critic updates for each one of SAC's actor", "", (1, 1000))
+    noise_hold: int = setting(
+        1, "Once learning starts, SAC holds its exploration noise for at most", STEPS, (1, 10_000)
+    )
+
+
+@dataclass(frozen=True)
 class Budget:
     """Budget"""
 
@@ -453,8 +482,8 @@ class Machine:
 
 @dataclass(frozen=True)
 class Settings(
-    Machine, Evaluation, Logging, Budget, ActorCritic, Heads, Exploration, Optimizer, Learning,
-    Architecture, Frames, Game, Variant, Task,
+    Machine, Evaluation, Logging, Budget, SoftActorCritic, ActorCritic, Heads, Exploration,
+    Optimizer, Learning, Architecture, Frames, Game, Variant, Task,
 ):  # fmt: skip
     """All that a run keeps in settings.json. agent/runs makes one from a preset and flags."""
 
@@ -614,7 +643,7 @@ def _spec(group: type, field: "dataclasses.Field[Any]") -> Spec:
 
 LEARNING_GROUPS = (
     Task, Variant, Game, Frames, Architecture, Learning, Optimizer, Exploration, Heads,
-    ActorCritic,
+    ActorCritic, SoftActorCritic,
 )  # fmt: skip
 GROUPS = (Options, *LEARNING_GROUPS, Budget, Logging, Evaluation, Machine)
 SPECS = {f.name: _spec(group, f) for group in GROUPS for f in dataclasses.fields(group)}

@@ -3,6 +3,7 @@
 import numpy as np
 from tensorflow.compat import v1
 
+from agent.action_layout import ActionLayout
 from agent.algorithms import algorithm_of
 from agent.algorithms.base import Context
 from agent.memory.store import FrameStore
@@ -24,7 +25,9 @@ SMALL = dict(
 class Rig:
     """A graph with random weights, different in every network, and one random batch."""
 
-    def __init__(self, shape=(4,), randomise=True, store=None, beside=False, **settings):
+    def __init__(
+        self, shape=(4,), randomise=True, store=None, beside=False, actions=None, **settings
+    ):
         self.settings, self.rng = (
             Settings(**SMALL | dict(replay_size=100) | settings),
             np.random.default_rng(0),
@@ -32,12 +35,13 @@ class Rig:
         depth = shape[-1] // self.settings.frame_stack
         frame = Part((*shape[:-1], depth), "uint8" if len(shape) == 3 else "float32")
         store = store or FrameStore(9, 1, 1, frame.shape, np.dtype(frame.dtype))
+        actions = actions or ActionLayout.numbered(ACTIONS)
         self.session = make_session(1)
         with self.session.graph.as_default():
             self.threads = TwoThreads(self.session) if beside else OneThread()
             rngs = np.random.default_rng(0), self.rng
             context = Context(
-                self.session, Layout(frame), ACTIONS, store, *rngs, Stopwatch(), self.threads
+                self.session, Layout(frame), actions, store, *rngs, Stopwatch(), self.threads
             )
             self.algorithm = algorithm_of(self.settings)(self.settings, context)
             self.model, self.objective = self.algorithm.model, self.algorithm.model.objective

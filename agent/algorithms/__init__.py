@@ -5,12 +5,15 @@ from agent.algorithms.base import Algorithm
 from agent.algorithms.dqn import DQN
 from agent.algorithms.ppo import PPO
 from agent.algorithms.pqn import PQN
+from agent.algorithms.sac import SAC
 from agent.algorithms.sarsa import SARSA
 from agent.user_code.parts import Table
 from settings import Settings
 
 ALGORITHMS: Table[Algorithm] = Table(
-    "algorithm", Algorithm, {"dqn": DQN, "sarsa": SARSA, "pqn": PQN, "a2c": A2C, "ppo": PPO}
+    "algorithm",
+    Algorithm,
+    {"dqn": DQN, "sarsa": SARSA, "pqn": PQN, "a2c": A2C, "ppo": PPO, "sac": SAC},
 )
 
 

@@ -1,7 +1,8 @@
 """What A2C and PPO share. They differ in the actor's loss, and in how often a rollout is used.
 
-The actor is a softmax over the actions, and the critic is the state's value V. An action becomes
-likelier if its advantage is positive, that is, if what followed it was better than V expected.
+The actor is a softmax over each discrete part of an action, and a Gaussian over the continuous
+ones. The critic is the state's value V. An action becomes likelier if its advantage is positive,
+that is, if what followed it was better than V expected.
 """
 
 from __future__ import annotations
@@ -10,23 +11,22 @@ from abc import abstractmethod
 from typing import Any
 
 import numpy as np
-import scipy
 
-from agent.algorithms.base import Context, refuse
+from agent.algorithms.base import Context, refuse, refuse_q_learning
 from agent.algorithms.now import Now
 from agent.algorithms.on_rollouts import RolloutAlgorithm
 from agent.memory.returns import Batch, lambda_returns
 from agent.memory.store import NO_ROW
-from agent.networks import losses
+from agent.networks.distributions import distribution
 from agent.networks.heads import HEADS
 from agent.networks.heads.base import Returns
-from agent.states import sample_actions
 from settings import Settings
 from utils.system.tensorflow_loader import tf
 
 
 class ActorCritic(RolloutAlgorithm):
     default_head = "policy"
+    needs_numbered_actions = False
 
     def __init__(self, settings: Settings, context: Context) -> None:
         super().__init__(settings, context)
@@ -37,12 +37,12 @@ class ActorCritic(RolloutAlgorithm):
 
         with tf.name_scope("loss"):
             y = Returns.certain(model.fed("rewards"))
-            log_policy = tf.nn.log_softmax(model.prediction.q)
-            log_prob = tf.reduce_sum(log_policy * model.taken, axis=1)
+            policy = distribution(context.actions, model.prediction.q)
+            log_prob = policy.log_prob(model.actions)
             log_ratio = log_prob - model.fed("old_log_probs")
             actor, measures = self.actor_loss(log_prob, log_ratio, model.fed("advantages"))
             critic = model.head.loss(model.prediction, model.taken, y)
-            entropy = losses.entropy(log_policy)
+            entropy = policy.entropy()
             total = (
                 actor + settings.value_weight * critic.values - settings.entropy_weight * entropy
             )
@@ -58,10 +58,10 @@ class ActorCritic(RolloutAlgorithm):
         """One value for each example, and any measures of its own for the curves."""
 
     def act(self, states: np.ndarray, now: Now) -> np.ndarray:
-        logits, values, _ = self.observe(states)
-        actions = sample_actions(logits, self.context.acting_rng)
-        log_probs = scipy.special.log_softmax(logits, axis=1)[np.arange(len(actions)), actions]
-        self._acting = np.array([values, log_probs], np.float32)
+        outputs = self.observe(states)
+        policy = outputs.policy(self.context.actions)
+        actions = policy.sample(self.context.acting_rng)
+        self._acting = np.array([outputs.value, policy.log_prob(actions)], np.float32)
         return actions
 
     def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:
@@ -112,8 +112,9 @@ class ActorCritic(RolloutAlgorithm):
 
     @classmethod
     def check(cls, s: Settings) -> None:
-        for_q = {name: getattr(s, name) for name in ("double", "dueling", "munchausen", "noisy")}
-        for_q |= {"target_tau": s.target_tau < 1, f"head={s.head}": not HEADS[s.head].is_policy}
+        refuse_q_learning(s)
+        refuse({f"--head={s.head} is for --algorithm=sac": HEADS[s.head].is_squashed})
+        for_q = {"target_tau": s.target_tau < 1, f"head={s.head}": not HEADS[s.head].is_policy}
         refuse({f"--{flag} is for Q-learning, not {s.algorithm}": x for flag, x in for_q.items()})
         refuse({f"{s.algorithm} takes --gae_lambda in place of --n_step": s.n_step > 1})
         super().check(s)

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from agent import seeds
+from agent.action_layout import ActionLayout
 from agent.algorithms.now import Now
 from agent.algorithms.schedules import Schedules
 from agent.algorithms.updater import Updater
@@ -39,12 +40,16 @@ class Context:
 
     session: v1.Session
     layout: Layout  # Of one observation.
-    num_actions: int
+    actions: ActionLayout
     store: FrameStore  # The loop puts every step in it.
     rng: np.random.Generator  # For learning.
     acting_rng: np.random.Generator
     stopwatch: Stopwatch
     helper: Helper
+
+    @property
+    def num_actions(self) -> int:
+        return self.actions.num_outputs
 
 
 class Algorithm(ABC):
@@ -56,12 +61,14 @@ class Algorithm(ABC):
 
     replays: ClassVar[bool] = False  # Whether it keeps old experience, and so learns every round.
     default_head: ClassVar[str] = "scalar"
+    # Whether an action must be one integer. Otherwise it may be a vector; see `ActionLayout`.
+    needs_numbered_actions: ClassVar[bool] = True
 
     def __init__(self, settings: Settings, context: Context) -> None:
         self.settings, self.context = settings, context
         self.store, self.rng = context.store, context.rng
         self.schedules = pick(Schedules, settings)
-        self.model = Model(settings, context.layout, context.num_actions)
+        self.model = Model(settings, context.layout, context.actions)
         self.updater = Updater(
             context.session, self.model, self.rng, context.stopwatch, self.schedules,
             settings.trace_freq,
@@ -93,7 +100,8 @@ class Algorithm(ABC):
             states = model.inputs.placeholder("states")
             prediction = network(model.inputs(states), model.noise)
         seed = {model.noise_seed: lambda: seeds.noise_seed(rng)}
-        return Forward(self.context.session, states, prediction, seed)
+        is_squashed = network.blueprint.head.is_squashed
+        return Forward(self.context.session, states, prediction, seed, is_squashed)
 
     def get_state(self) -> dict[str, Any]:
         own = {name: x for name, x in vars(self).items() if x is not self.store}
@@ -120,6 +128,20 @@ class Algorithm(ABC):
         """Raises a UsageError for settings that it cannot run with."""
 
     @classmethod
+    def check_actions(cls, s: Settings, actions: ActionLayout) -> None:
+        """Raises a UsageError for actions that it cannot learn."""
+        if actions.is_numbered or not cls.needs_numbered_actions:
+            return
+        needs = "discrete actions"
+        if not actions.num_continuous:
+            needs = "--combine_actions, and at most the limit of 1,024 combinations"
+        others = "sac or ppo" if actions.is_bounded and not actions.choices else "ppo or a2c"
+        raise UsageError(
+            f"{s.algorithm} needs {needs}, and {s.env} has {actions.describe()}; use "
+            f"--algorithm={others}"
+        )
+
+    @classmethod
     def batch_size(cls, s: Settings) -> int:
         return s.batch_size
 
@@ -139,3 +161,13 @@ def refuse(faults: Mapping[str, object]) -> None:
     for message, applies in faults.items():
         if applies:
             raise UsageError(message)
+
+
+def refuse_q_learning(s: Settings, *more: str) -> None:
+    """For an algorithm with an actor. `more` names further switches that it does not take."""
+    switches = "double", "dueling", "munchausen", "noisy", *more
+    if given := [f"--{name}" for name in switches if getattr(s, name)]:
+        raise UsageError(
+            f"{given[0]} is for Q-learning, not {s.algorithm}; leave out {' '.join(given)} to "
+            f"train {s.algorithm}, or use --algorithm=dqn on an env with discrete actions"
+        )

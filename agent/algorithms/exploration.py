@@ -1,9 +1,10 @@
-"""Epsilon-greedy exploration."""
+"""Exploration: epsilon-greedy for numbered actions, and noise for continuous ones."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import scipy
 
 from agent.states import legal_actions, random_legal_actions
 
@@ -61,3 +62,37 @@ class EpsilonGreedy:
         if (legal := legal_actions(states)) is not None:
             return explores, random_legal_actions(legal, self._rng)
         return explores, self._rng.integers(self._num_actions, size=len(states))
+
+
+class HeldNoise:
+    """Standard normal noise for each env, held for a heavy-tailed number of steps as above.
+
+    New noise at every step averages out, and leaves a body trembling where it stands."""
+
+    def __init__(self, num_envs: int, size: int, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._noise = np.zeros((num_envs, size), np.float32)
+        self._steps_left = np.zeros(num_envs, np.int64)
+
+    def normal(self, longest_hold: int | np.ndarray) -> np.ndarray:
+        due = self._steps_left == 0
+        self._noise[due] = self._rng.standard_normal(self._noise[due].shape)
+        self._steps_left[due] = self._rng.zipf(2, due.sum())
+        self._steps_left = np.minimum(self._steps_left, longest_hold) - 1
+        return self._noise.copy()
+
+    def random_actions(self, longest_hold: int) -> np.ndarray:
+        """Uniform from -1 to 1. If they may be held, every fourth env holds them at a bound.
+
+        That finds rewards which take a long push. In all envs it would fill the replay with fallen
+        bodies, and a cheetah that has mostly lain on its back learns to crawl on it."""
+        pushes = (np.arange(len(self._noise)) % 4 == 0) & (longest_hold > 1)
+        noise = self.normal(np.where(pushes, longest_hold, 1))
+        uniform: np.ndarray = scipy.special.erf(noise / 2**0.5)
+        return np.where(pushes[:, None], np.sign(noise), uniform)
+
+    def get_state(self) -> dict[str, Any]:
+        return {"noise": self._noise.copy(), "steps_left": self._steps_left.copy()}
+
+    def set_state(self, state: dict[str, Any]) -> None:
+        self._noise, self._steps_left = state["noise"], state["steps_left"]

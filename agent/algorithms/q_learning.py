@@ -51,6 +51,7 @@ class QLearning(Algorithm):
     def check(cls, s: Settings) -> None:
         super().check(s)
         refuse({
+            f"--head={s.head} is for --algorithm=sac": HEADS[s.head].is_squashed,
             f"--head={s.head} is for --algorithm=a2c or ppo": HEADS[s.head].is_policy,
             f"--eval_sample needs an actor's probabilities; {s.algorithm} has none": s.eval_sample,
             f"--batch_size={s.batch_size} is larger than --replay_size={s.replay_size}": (

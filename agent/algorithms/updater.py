@@ -58,8 +58,6 @@ class Updater:
         self._expected: list[str] = []
         self.last_feed: dict[tf.Tensor, Any] | None = None
         self._traces: list[tuple[int, v1.RunMetadata]] = []
-        with tf.name_scope("taken/"):
-            self._mean_q = tf.reduce_mean(model.estimate)
         if model.averaging:
             self._average_share = v1.placeholder(tf.float32, [], "average_share")
             self._update_average = model.follow(model.play_network, self._average_share)
@@ -77,7 +75,8 @@ class Updater:
         objective = objective or model.objective
         is_first = objective is model.objective
         fetches = [objective.train_op, objective.loss, objective.priorities]
-        fetches += [self._mean_q if is_first else objective.loss, *objective.measures.values()]
+        fetches += [objective.mean_estimate if is_first else objective.loss]
+        fetches += objective.measures.values()
         is_traced = is_first and self._trace_freq and number % self._trace_freq == 0
         run = self._run_traced if is_traced else self.run
         _, loss, priorities, mean_q, *measures = run(fetches, feed)

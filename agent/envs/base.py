@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
+from agent.action_layout import ActionLayout
 from agent.states import Layout
 from settings import Frames, Game, RunError, Settings
 
@@ -52,12 +53,16 @@ class EnvSpec:
     def num_actions(self) -> int:
         return len(self.action_names)
 
+    @property
+    def action_layout(self) -> ActionLayout:
+        return self.actions.layout if self.actions else ActionLayout.numbered(self.num_actions)
+
     def state_shape(self, frame_stack: int) -> tuple[int, ...]:
         """Of the picture, grid or vector, without any part beside it."""
         return self.layout.frames.stacked(frame_stack).shape
 
-    def own_action(self, index: int) -> Any:
-        return self.actions.values[index] if self.actions else index
+    def own_action(self, action: Any) -> Any:
+        return self.actions.value(action) if self.actions else int(action)
 
 
 class Step(NamedTuple):

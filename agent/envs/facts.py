@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 
+from agent.action_layout import ActionLayout
 from agent.envs import copies, ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import as_usage_error, env_spec
@@ -21,6 +22,8 @@ _LIMITS = (
     "max_episode_steps", "max_episode_length", "max_steps", "max_timesteps", "episode_length",
     "horizon", "time_limit",
 )  # fmt: skip
+
+_JOYSTICK = ActionLayout.numbered(18)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class EnvFacts:
     has_masks: bool = False
     time_limit: int = 0  # In steps, if the env declares one.
     fixed_count: int = 0  # How many envs there are, if --num_envs cannot choose it.
+    actions: ActionLayout = _JOYSTICK  # Numbered if they can be.
 
     @property
     def is_atari_screen(self) -> bool:
@@ -56,7 +60,7 @@ class EnvFacts:
         is_stack = layout.kind == "picture" and shape[2] not in (1, 3)
         return cls(
             env_id, layout.kind, env.spec_under, max(shape[:2]), is_stack, has_quantities,
-            has_masks, limit, count,
+            has_masks, limit, count, env.spec.action_layout,
         )  # fmt: skip
 
 

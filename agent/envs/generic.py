@@ -1,4 +1,4 @@
-"""Any Gymnasium environment with discrete actions."""
+"""Any Gymnasium environment."""
 
 import contextlib
 import copy
@@ -17,7 +17,7 @@ import gymnasium as gym
 import numpy as np
 
 from agent import seeds
-from agent.envs import copies, making, snapshot, watchdog
+from agent.envs import copies, extras, making, snapshot, watchdog
 from agent.envs.actions import Actions
 from agent.envs.base import FIRST_EVALUATION_COPY, EnvFault, EnvSettings, EnvSpec, Step
 from agent.envs.ids import EnvId
@@ -50,6 +50,7 @@ if sys.platform == "linux" and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_D
 class GenericEnv:
     def __init__(self, env_id: EnvId, settings: EnvSettings, draws: bool, copy: int = 0) -> None:
         self._name = name = env_id.canonical
+        extras.take_mujocos_warnings(name)
         self._max_steps, self._info_names = settings.max_frames, settings.info_names
         self._copy, self._steps, self._method = copy, 0, "__init__"
         self._next_seed: int | None = None
@@ -67,7 +68,9 @@ class GenericEnv:
             except (UsageError, EnvFault):
                 raise
             except (Exception, SystemExit) as error:
-                raise UsageError(f"--env: cannot make {name}: {explain(error)}") from error
+                raise UsageError(
+                    f"--env: cannot make {name}: {extras.why_not_made(error)}"
+                ) from error
             self._made_with = making.made_with(env, name)
             self.spec = self.spec_under(settings)
             assert self.spec.actions and self.spec.observer
@@ -86,8 +89,10 @@ class GenericEnv:
 
     def spec_under(self, settings: EnvSettings) -> EnvSpec:
         """With other preprocessing or actions, too. It works once the env is closed."""
-        env, actions = self.gym_env, Actions(self._spaces[0], self._name, settings.actions)
-        observer = Observer(self._spaces[1], settings, len(actions.values) * settings.action_masks)
+        env = self.gym_env
+        actions = Actions(self._spaces[0], self._name, settings.actions, settings.combine_actions)
+        mask_size = actions.layout.num_logits * settings.action_masks
+        observer = Observer(self._spaces[1], settings, mask_size)
         return EnvSpec(
             observer.layout,
             _action_names(env, actions),
@@ -141,8 +146,7 @@ class GenericEnv:
 
     def own_action(self, action: Any) -> Any:
         """As the env's `step` takes it, and the env's to change."""
-        own = self._actions.values[action]
-        return own if type(own) is int else copy.copy(own)
+        return self._actions.value(action)
 
     def has_masks(self) -> bool:
         with self.blaming("reset"):
@@ -160,7 +164,10 @@ class GenericEnv:
                 with self.blaming("a step"):
                     action = space.sample()
                     if (mask := self._mask(observation, info)) is not None:
-                        action = self.own_action(int(self._actions.legal(mask).argmax()))
+                        legal = self._actions.legal(mask)
+                        action = self.own_action(
+                            self._actions.layout.random(space.np_random, legal)
+                        )
                     observation, _, *ends, info = self.call(self.gym_env.step, action)
                     over = any(ends)
 
@@ -257,7 +264,9 @@ class GenericEnv:
         except EnvFault:
             raise
         except (Exception, SystemExit) as error:
-            raise RunError(f"{self._name} cannot be drawn: {explain(error)}") from error
+            raise RunError(
+                f"{self._name} cannot be drawn: {extras.why_not_drawn(error)}"
+            ) from error
         if picture is None:
             return None
         if np.shape(picture)[2:] not in ((3,), (4,)):
@@ -330,7 +339,6 @@ def _is_info(value: Any) -> bool:
 
 def _action_names(env: gym.Env[Any, Any], actions: Actions) -> tuple[str, ...]:
     meanings: list[Any] = getattr(env.unwrapped, "get_action_meanings", list)()
-    if len(meanings) == actions.count:
+    if meanings and len(meanings) == actions.count:
         return tuple(str(meanings[number]) for number in actions.offered)
-    unnamed = actions.offered if isinstance(actions.space, gym.spaces.Discrete) else actions.values
-    return tuple(map(str, unnamed))
+    return actions.names()

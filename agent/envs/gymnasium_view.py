@@ -43,7 +43,7 @@ class GymnasiumView(gym.Env[np.ndarray, Any]):
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         actions = self._env.spec.actions
-        step = self._env.step(actions.number(action) if actions else int(action))
+        step = self._env.step(actions.encode(action) if actions else int(action))
         self._state = push_frame(self._state, step.frame)
         state, info = self._seen()
         return state, step.reward, step.terminated, step.truncated, info

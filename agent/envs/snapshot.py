@@ -1,4 +1,4 @@
-"""Captures a Gymnasium environment mid-game without pickle, if its attributes are plain data."""
+"""Captures a Gymnasium environment mid-game without pickle, if it holds plain data or MuJoCo."""
 
 import copy
 import dataclasses
@@ -15,6 +15,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from agent.envs import physics
 from agent.envs.base import CannotRestore
 from agent.envs.own_reward import RewardMeter, layers
 from agent.envs.tables import Tables, is_table
@@ -37,6 +38,9 @@ def capture(env: gym.Env[Any, Any], tables: Tables | None) -> list[dict[str, Any
     for layer in layers(env):
         values, digests, generators, fixed = {}, {}, dict[str, Any](), {}
         owners: set[int] = set()
+        simulations = {}
+        if view := physics.holds_view(attributes(layer)):
+            return f"{type(layer).__name__}.{view} is a view of MuJoCo's memory, not a copy"
         for name, value in attributes(layer).items():
             if isinstance(value, gym.Space):
                 found = _seeded_spaces(value, name)
@@ -46,6 +50,8 @@ def capture(env: gym.Env[Any, Any], tables: Tables | None) -> list[dict[str, Any
                 continue
             if isinstance(value, np.random.Generator):
                 generators[name] = value.bit_generator.state
+            elif physics.is_simulation(value):
+                simulations[name] = physics.capture(value)
             elif not _is_plain(value, owners):
                 return f"{type(layer).__name__}.{name} is not plain data of its own"
             elif tables and is_table(value):
@@ -53,7 +59,7 @@ def capture(env: gym.Env[Any, Any], tables: Tables | None) -> list[dict[str, Any
             else:
                 values[name] = copy.deepcopy(value)
         entry = {"values": values, "tables": digests, "generators": generators, "fixed": fixed}
-        entries.append(entry | {"type": type(layer).__name__})
+        entries.append(entry | {"simulations": simulations, "type": type(layer).__name__})
     return entries
 
 
@@ -63,7 +69,7 @@ def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str, tables: T
         raise CannotRestore(saved)
     if [type(layer).__name__ for layer in layers(env)] != [entry["type"] for entry in saved]:
         raise CannotRestore("the environment's wrappers have changed")
-    generators, large = [], []
+    generators, large, simulations = [], [], []
     for layer, entry in zip(layers(env), saved, strict=True):
         for name, digest in entry["tables"].items():
             try:
@@ -73,6 +79,10 @@ def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str, tables: T
         for name, mark in entry.get("fixed", {}).items():
             if _fingerprint(vars(layer).get(name)) != mark:
                 raise CannotRestore(f"{entry['type']}.{name} has changed, and is not plain data")
+        for name, arrays in entry["simulations"].items():
+            if not physics.fits(simulation := vars(layer).get(name), arrays):
+                raise CannotRestore(f"{entry['type']}.{name} is another MuJoCo model or version")
+            simulations.append((simulation, arrays))
         for name, state in entry["generators"].items():
             attribute, *indices = name.split("/")
             holder = vars(layer).get(attribute)
@@ -82,11 +92,14 @@ def restore(env: gym.Env[Any, Any], saved: list[dict[str, Any]] | str, tables: T
             if not isinstance(generator, np.random.Generator):
                 raise CannotRestore(f"{entry['type']}.{name} is no longer a generator")
             generators.append((generator, state))
+    for simulation, arrays in simulations:
+        physics.restore(simulation, arrays)
     for generator, state in generators:
         generator.bit_generator.state = state
     for layer, entry in zip(layers(env), saved, strict=True):
         if "fixed" in entry:  # Then the entry names every attribute, and the rest were deleted.
             named = {*entry["values"], *entry["tables"], *entry["generators"], *entry["fixed"]}
+            named |= entry["simulations"].keys()
             for name, value in attributes(layer).items():
                 if name not in named and value is not None:
                     delattr(layer, name)
@@ -169,6 +182,7 @@ def _is_constant(layer: object, name: str, value: Any) -> bool:
     sample = value[0] if isinstance(value, list) and value else value
     from_pygame = type(sample).__module__.startswith("pygame")
     draws = from_pygame and type(sample).__name__ in ("Surface", "Clock", "Font")
+    draws |= type(value).__name__ == "MujocoRenderer"
     return draws or isinstance(value, EnvSpec)
 
 

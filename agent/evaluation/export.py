@@ -6,8 +6,6 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
@@ -31,8 +29,7 @@ def export(agent: SavedAgent, out: Path, onnx: bool) -> Path:
     settings = agent.settings
     spec = env_spec(pick(EnvSettings, settings))
     load_tensorflow(onednn=False)
-    actions = np.array([spec.own_action(index) for index in range(spec.num_actions)], np.int64)
-    frozen = freeze(settings, spec.layout, actions, read_tensors(agent.weights))
+    frozen = freeze(settings, spec.layout, spec.action_layout, read_tensors(agent.weights))
     files.write_json(description, _describe(settings, spec, agent.step, frozen))
     with without_chatter():
         (_write_onnx if onnx else _write_saved_model)(frozen, out)
@@ -91,6 +88,7 @@ def _describe(settings: Settings, spec: EnvSpec, step: int, frozen: FrozenGraph)
         },
         "observation": spec.observer.describe() if spec.observer else "the console's",
         "outputs": {name: x.shape.as_list() for name, x in frozen.outputs.items()},
+        "action_space": str(spec.actions.space) if spec.actions else None,
         "action_names": spec.action_names,
         "preprocessing": {name: getattr(settings, name) for name in names},
     }

@@ -4,6 +4,7 @@ import collections
 import statistics
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from agent.envs.base import Env, first_state, named_info, push_frame
 from agent.envs.factory import make_envs
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
-from agent.states import legal_actions, random_legal_actions, sample_actions
+from agent.states import legal_actions
 from utils.cli import console
 from utils.report.statistics import MIN_SCORES, mean_interval
 
@@ -59,12 +60,16 @@ def play_games(
                 started += 1
                 yield running[-1]
             outputs = network(np.array([game.state for game in running]), _hidden_states(running))
-            for game, q, hidden in zip(running, outputs.q, outputs.hidden, strict=True):
-                game.hidden = hidden
-                action = int(sample_actions(q, game.rng) if protocol.sample else q.argmax())
+            layout = running[0].env.spec.action_layout
+            likeliest = outputs.policy(layout).mode()
+            for row, game in enumerate(running):
+                game.hidden, action = outputs.hidden[row], likeliest[row]
+                if protocol.sample:
+                    action = outputs.row(row).policy(layout).sample(game.rng)
                 if game.rng.random() < protocol.epsilon:
-                    action = _random_action(game)
-                _advance(game, action, protocol.env.info_names)
+                    legal = legal_actions(game.state[None])
+                    action = layout.random(game.rng, None if legal is None else legal[0])
+                _advance(game, action.tolist(), protocol.env.info_names)
                 yield game
             idle += [game.env for game in running if game.over]
             running = [game for game in running if not game.over]
@@ -118,13 +123,7 @@ def describe_mean(scores: list[float]) -> str:
     )
 
 
-def _random_action(game: Game) -> int:
-    if (legal := legal_actions(game.state[None])) is not None:
-        return int(random_legal_actions(legal[0], game.rng))
-    return int(game.rng.integers(game.env.spec.num_actions))
-
-
-def _advance(game: Game, action: int, info_names: list[str]) -> None:
+def _advance(game: Game, action: Any, info_names: list[str]) -> None:
     step = game.env.step(action)
     game.state = push_frame(game.state, step.frame)
     game.score += step.own_reward

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import scipy
 
 from agent.envs import making
 from agent.envs.factory import env_spec
@@ -35,36 +33,45 @@ class Policy:
 
         self.session, self._utility = make_session(s.threads or 1), agent.output
         with self.session.graph.as_default():
-            graph = ActingGraph.alone(s, spec.layout, spec.num_actions)
+            graph = ActingGraph.alone(s, spec.layout, spec.action_layout)
             self.saliency = graph.build_saliency() if saliency else None
             self._utility.build_savers(graph.variables)
             self._utility.build_play_summary()
         self.session.graph.finalize()
         self._utility.play_saver.restore(self.session, agent.weights)
         self.prediction, self.network = graph.prediction, graph.forward(self.session)
+        self.head = graph.head
         self._states = StateReader(spec, s.frame_stack)
         self._hidden = np.zeros((1, s.hidden_size), np.float32)
 
     def __call__(self, observation: Any, mask: Any = None) -> Any:
         """The greedy action, as the env's `step` takes it. `mask` may be the env's `info`."""
         state = self._states.one(observation, mask, remember=True)
-        q, _, self._hidden = self.network(state[None], self._hidden)
-        return copy.copy(self.spec.own_action(int(q.argmax())))
+        outputs = self.network(state[None], self._hidden)
+        self._hidden = outputs.hidden
+        return self.spec.own_action(outputs.policy(self.spec.action_layout).mode()[0])
 
     def q_values(self, states: Any, mask: Any = None) -> np.ndarray:
         """[actions] for one state or observation, and [batch, actions] for a batch of them.
 
         An actor-critic has no Q, and gives its logits."""
+        if self.spec.action_layout.num_continuous:
+            raise UsageError("continuous actions have no list of Q values; call the policy itself")
         return self._outputs(states, mask).q
 
     def probabilities(self, states: Any, mask: Any = None) -> np.ndarray:
-        """An actor-critic's chance of each action, shaped as `q_values` is."""
-        if self.prediction.value is None:
+        """An actor-critic's chance of each action, or of each option of each discrete part."""
+        if not self.spec.action_layout.choices:
+            raise UsageError("continuous actions have no probabilities; call the policy itself")
+        if not self.head.is_policy:
             raise UsageError("only an actor-critic has probabilities; this agent has q_values")
-        return np.asarray(scipy.special.softmax(self.q_values(states, mask), axis=-1))
+        policy = self._outputs(states, mask).policy(self.spec.action_layout)
+        return np.asarray(policy.probabilities())
 
     def value(self, states: Any, mask: Any = None) -> np.ndarray:
         """The critic's value of each state, or its best Q."""
+        if self.head.is_squashed:
+            raise UsageError("this agent's play weights hold its actor alone, so it has no value")
         return self._outputs(states, mask).value
 
     def reset(self) -> None:
@@ -87,4 +94,4 @@ class Policy:
         """Under the present hidden state, which they leave as it is."""
         batch, single = self._states.one_or_many(states, mask)
         outputs = self.network(batch, self._hidden.repeat(len(batch), axis=0))
-        return Outputs(*(x[0] for x in outputs)) if single else outputs
+        return outputs.row(0) if single else outputs

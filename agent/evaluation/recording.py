@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
 
 from agent.envs.preprocessing import parse_crop
 from agent.evaluation import games
 from agent.evaluation.policy import Policy
 from agent.evaluation.saved_agent import SavedAgent
+from agent.networks.distributions import Product
+from agent.networks.forward import Outputs
 from agent.states import legal_actions
 from utils.cli import console
 from utils.media import overlay
@@ -83,10 +84,9 @@ def _pictures(
         if policy.saliency is not None:
             heat = fetch([policy.saliency], state, hidden)[0][0]
             picture = overlay.tint(picture, heat, screen.shape, parse_crop(policy.settings.crop))
-        if show.overlay and prediction.value is not None:
-            logits, value, _ = policy.network(state, hidden)
-            chances = scipy.special.softmax(logits[0])
-            picture = panel.actor_beside(picture, chances, float(value[0]), game.score)
+        if show.overlay and policy.head.is_policy:
+            outputs = policy.network(state, hidden).row(0)
+            picture = _with_actor(panel, picture, outputs, policy, game.score)
         elif show.overlay:
             atoms, probs = (
                 x[0] for x in fetch([prediction.atoms, prediction.probs], state, hidden)
@@ -96,3 +96,18 @@ def _pictures(
                 picture, atoms, probs, game.score, None if legal is None else legal[0]
             )
         yield game, picture
+
+
+def _with_actor(
+    panel: overlay.ValuePanel, picture: np.ndarray, outputs: Outputs, policy: Policy, score: float
+) -> np.ndarray:
+    layout = policy.spec.action_layout
+    actor = outputs.policy(layout)
+    value = None if policy.head.is_squashed else float(outputs.value)
+    chances = actor.probabilities() if layout.choices else np.zeros(0)
+    if not isinstance(actor, Product) or not actor.gaussian:
+        return panel.actor_beside(picture, chances, float(outputs.value), score)
+    spans = np.array([actor.gaussian.action(noise) for noise in (-1, 0, 1)]).T
+    action = actor.mode()
+    parts = [x.decode(action[place]).ravel() for x, place in layout.columns() if not x.is_discrete]
+    return panel.controls_beside(picture, chances, spans, np.concatenate(parts), value, score)

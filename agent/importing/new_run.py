@@ -10,6 +10,7 @@ import numpy as np
 from agent.algorithms import ALGORITHMS
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
+from agent.envs.facts import EnvFacts
 from agent.importing import conversion, fitting, foreign, pairing, profiles, structure
 from agent.importing.foreign import Foreign
 from agent.importing.keras import model as keras_model
@@ -45,7 +46,7 @@ _FRAMES = dict(frame_size=Settings.frame_size, pixel_divisor=Settings.pixel_divi
 _ABSENT: dict[str, Any] = dict(
     layer_norm="none", noisy=False, shared_bias=False, center_frames=False, normalize=False,
     scale_rewards=False, frame_differences=False, pooled_filters=0, recurrent=False,
-    value_knee=0.0,
+    value_knee=0.0, combine_actions=True,
 )  # fmt: skip
 _ORDERS = ("frame_order", "flatten_order", "flip_kernels", "value_half")
 
@@ -83,6 +84,12 @@ def import_run(command: Command) -> Imported:
     online = (
         file.variables if file.outputs else pairing.online_variables(file.variables, options.scope)
     )
+    how_made = {name: flags[name] for name in EnvFacts.DEPENDS_ON if name in flags}
+    if not (actions := EnvFacts.of(EnvSettings(**how_made)).actions).is_numbered:
+        raise UsageError(
+            f"--mode=import needs one output for each action; {flags['env']} has "
+            f"{actions.describe()}"
+        )
     frame = new_settings(_for_env(usual | flags))[1].layout.frames
     found, model, facts = _outputs(file, online, frame.shape, command, profile, usual | flags)
     hints = _hints(flags)
@@ -203,7 +210,7 @@ def _write_run(
 ) -> None:
     utility = Utility(folder)
     with make_session(threads=1) as session:
-        graph = ActingGraph.alone(record.settings, spec.layout, spec.num_actions)
+        graph = ActingGraph.alone(record.settings, spec.layout, spec.action_layout)
         utility.build_savers(graph.variables)
         shapes = {name: tuple(variable.shape) for name, variable in graph.variables.items()}
         if misfits := shapes.items() ^ {(name, x.shape) for name, x in values.items()}:

@@ -14,14 +14,24 @@ from typing import Any
 import cv2
 import numpy as np
 
+from agent.action_layout import ActionLayout
 from agent.memory.frames import CompressedFrames, RawFrames
 
 NO_ROW = -1
-ROW = np.dtype([("previous", "<i8"), ("action", "<i4"), ("reward", "<f4"), ("terminal", "?")])
-BYTES_PER_ROW = ROW.itemsize + 8
+_ONE_NUMBER = ActionLayout.numbered(1)
 _CHUNK_BYTES, _MAX_CHUNK_ROWS = 2**25, 2**16
 
 Chunk = dict[str, Any]
+
+
+def row_type(actions: ActionLayout) -> np.dtype[Any]:
+    action = "action", actions.dtype, actions.shape
+    return np.dtype([("previous", "<i8"), action, ("reward", "<f4"), ("terminal", "?")])
+
+
+def bytes_per_row(actions: ActionLayout) -> int:
+    """With its forward link, and without its frame."""
+    return row_type(actions).itemsize + 8
 
 
 class FrameStore:
@@ -34,7 +44,9 @@ class FrameStore:
         frame_dtype: np.dtype[Any],
         compress: bool = False,
         reward_power: float = 1.0,
+        actions: ActionLayout = _ONE_NUMBER,
     ) -> None:
+        self._row_type = row_type(actions)
         self.count = 0  # Rows ever appended.
         self._first = 0  # A resume may have more room than the checkpoint has rows.
         self.reward_unit = 1.0  # Rewards are kept as they came, and handed out in this unit.
@@ -57,7 +69,7 @@ class FrameStore:
 
     def begin(self, envs: np.ndarray, frames: np.ndarray) -> None:
         """Starts a new game in each of `envs`."""
-        records = np.zeros(len(envs), ROW)
+        records = np.zeros(len(envs), self._row_type)
         records["previous"] = self.count + np.arange(len(envs))
         self._newest[envs] = self._append(records, frames)
 
@@ -65,7 +77,7 @@ class FrameStore:
         self, actions: np.ndarray, rewards: np.ndarray, terminals: np.ndarray, frames: np.ndarray
     ) -> np.ndarray:
         """Adds one step to every env's game and returns the new rows."""
-        records = np.empty(len(frames), ROW)
+        records = np.empty(len(frames), self._row_type)
         records["previous"], records["action"] = self._newest, actions
         records["reward"], records["terminal"] = rewards, terminals
         self._newest = self._append(records, frames)
@@ -128,7 +140,8 @@ class FrameStore:
 
     def _allocate(self, capacity: int) -> None:
         self.capacity, self._frames = capacity, self._make_frames(capacity)
-        self._rows, self._following = np.zeros(capacity, ROW), np.full(capacity, NO_ROW)
+        self._rows = np.zeros(capacity, self._row_type)
+        self._following = np.full(capacity, NO_ROW)
 
     def _read(self, start: int, end: int) -> Chunk:
         rows = np.arange(start, end)

@@ -14,13 +14,13 @@ def build_diagnostics(model: Model, action_names: tuple[str, ...], frame_stack: 
     q, objective, summary = model.prediction.q, model.objective, v1.summary
     with tf.name_scope("diagnose"):
         scalars = {
-            "max_q": tf.reduce_max(q),
+            "max_q": tf.reduce_max(q if model.action_layout.is_numbered else objective.estimate),
             "gradient_norm": objective.gradient_norm,
             "dead_units": dead_share(list(model.activations.values())),
         }
         if objective.target:
             expected = tf.reduce_sum(objective.target.atoms * objective.target.probs, axis=1)
-            scalars["td_error"] = tf.reduce_mean(tf.abs(expected - model.estimate))
+            scalars["td_error"] = tf.reduce_mean(tf.abs(expected - objective.estimate))
         histograms = {
             "q_values": {name: q[:, i] for i, name in enumerate(action_names[:_MAX_ACTIONS])},
             "activations": model.activations,

@@ -32,6 +32,13 @@ class Seen(NamedTuple):
     hidden: tf.Tensor | None = None  # With --recurrent, the state before each example.
     starts: tf.Tensor | None = None  # Where the examples are sequences; see `recurrent.gru`.
 
+    def with_actions(self, actions: tf.Tensor) -> Seen:
+        """For a critic of states and actions. They join the vector, beside any picture or grid."""
+        if self.frames.shape.rank == 2:
+            return self._replace(frames=tf.concat([self.frames, actions], axis=1))
+        vector = actions if self.vector is None else tf.concat([self.vector, actions], axis=1)
+        return self._replace(vector=vector)
+
 
 @dataclass(frozen=True)
 class FedStates:

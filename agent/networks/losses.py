@@ -59,8 +59,7 @@ def quantile_huber(errors: tf.Tensor, taus: tf.Tensor, kappa: float) -> tf.Tenso
 
 
 def entropy(log_probs: tf.Tensor) -> tf.Tensor:
-    log_probs.shape.assert_has_rank(2)
-    return -tf.reduce_sum(tf.exp(log_probs) * log_probs, axis=1)
+    return -tf.reduce_sum(tf.exp(log_probs) * log_probs, axis=-1)
 
 
 def clipped_surrogate(ratios: tf.Tensor, advantages: tf.Tensor, clip: tf.Tensor) -> tf.Tensor:

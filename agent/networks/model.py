@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from agent.action_layout import ActionLayout
 from agent.networks.acting import ONLINE, ActingGraph
 from agent.networks.averaging import Averaging
 from agent.networks.heads.base import Loss, Returns
@@ -31,6 +32,8 @@ class Objective:
     gradients: dict[str, tf.Tensor]  # Before clipping.
     gradient_norm: tf.Tensor
     measures: dict[str, tf.Tensor]  # Batch means that get a curve each.
+    estimate: tf.Tensor  # What the target is for.
+    mean_estimate: tf.Tensor
 
 
 class Model:
@@ -39,12 +42,13 @@ class Model:
     An algorithm builds its target and loss from `prediction`, and calls `minimize`. It may add more
     networks, and call `minimize` for each."""
 
-    def __init__(self, settings: Settings, layout: Layout, num_actions: int) -> None:
-        self._settings, self.num_actions = settings, num_actions
+    def __init__(self, settings: Settings, layout: Layout, actions: ActionLayout) -> None:
+        self._settings, self.action_layout = settings, actions
+        self.num_actions = actions.num_outputs
         blueprint = Blueprint.of(settings)
         self.head, self.objectives = blueprint.head, list[Objective]()
         self.inputs = Inputs.of(settings, layout)
-        self.online = Network(ONLINE, blueprint, num_actions)
+        self.online = Network(ONLINE, blueprint, self.num_actions, actions.num_continuous)
         self.copies: list[Network] = []  # Of the online network.
         self._originals: dict[Network, Network] = {}
 
@@ -63,9 +67,10 @@ class Model:
         self.activations = self.online.activations
         with tf.name_scope("taken"):
             self.taken = self.fed_actions("actions")
-            q_taken = tf.reduce_sum(self.prediction.q * self.taken, axis=1)
-        # What the target is for.
-        self.estimate = q_taken if self.prediction.value is None else self.prediction.value
+            self.actions = self._arrays["actions"]  # As they are stored.
+            self.estimate = self.prediction.value  # What the target is for, unless `minimize` says.
+            if self.estimate is None and actions.is_numbered:
+                self.estimate = tf.reduce_sum(self.prediction.q * self.taken, axis=1)
 
         self.averaging = pick(Averaging, settings)
         self.play_network = self.copy("average") if self.averaging else self.online
@@ -91,8 +96,10 @@ class Model:
         return self._arrays[name]
 
     def fed_actions(self, name: str) -> tf.Tensor:
-        """The batch's field `name`, one-hot."""
-        return tf.one_hot(self.fed(name, tf.int32), self.num_actions)
+        """The batch's field `name`: one-hot if actions are numbered, and otherwise vectors."""
+        layout = self.action_layout
+        actions = self.fed(name, layout.dtype, layout.shape)
+        return tf.one_hot(actions, self.num_actions) if layout.is_numbered else actions
 
     def fed_states(self, name: str) -> Seen:
         """The batch's field `name`, as the network sees it."""
@@ -112,19 +119,21 @@ class Model:
         """A network with first weights of its own, under the run's settings but for `changes`."""
         seed = zlib.crc32(name.encode(), self._settings.seed)
         settings = dataclasses.replace(self._settings, seed=seed, **changes)
-        return Network(name, Blueprint.of(settings), num_outputs or self.num_actions)
+        sizes = (num_outputs, 0) if num_outputs else (self.num_actions, self.online.num_means)
+        return Network(name, Blueprint.of(settings), *sizes)
 
     def copy(self, name: str, of: Network | None = None) -> Network:
         """Another set of weights, which starts equal to the online network's or to that `of`."""
         original = of or self.online
-        copy = Network(name, original.blueprint, original.num_actions)
+        copy = Network(name, original.blueprint, original.num_actions, original.num_means)
         self._originals[copy] = original
         self.copies += [copy] * (original is self.online)
         return copy
 
     def snapshot(self) -> Network:
         """A copy that no checkpoint holds. It has no values until it `follow`s."""
-        snapshot = Network("snapshot", self.online.blueprint, self.num_actions, saved=False)
+        sizes = self.num_actions, self.online.num_means
+        snapshot = Network("snapshot", self.online.blueprint, *sizes, saved=False)
         snapshot(self.seen)  # Makes its variables.
         self._originals[snapshot] = self.online
         return snapshot
@@ -143,20 +152,24 @@ class Model:
         self,
         losses: Loss,
         target: Returns | None = None,
-        network: Network | None = None,
+        network: Network | Sequence[Network | tf.Variable] | None = None,
         rate_share: float = 1.0,
+        estimate: tf.Tensor | None = None,
         **measures: tf.Tensor,
     ) -> Objective:
         """Gives the online network, or `network`, an optimizer at that share of the learning rate.
 
-        `target` is for the diagnostics, and `measures` are for the curves."""
-        s, network = self._settings, network or self.online
+        `network` may list several, and variables too. `target` and the `estimate` of it are for the
+        diagnostics, and `measures` are for the curves."""
+        s, variables = self._settings, _variables(network or self.online)
+        estimate = next(x for x in (estimate, self.estimate, losses.values) if x is not None)
         with tf.name_scope("loss/"):
             loss = (tf.reduce_sum if s.loss_reduction == "sum" else tf.reduce_mean)(losses.values)
             means = {name: tf.reduce_mean(x) for name, x in measures.items()}
+            mean_estimate = tf.reduce_mean(estimate)
         scope = f"optimizer{len(self.objectives) + 1}" if self.objectives else ""
         with tf.name_scope("train"), v1.variable_scope(scope, auxiliary_name_scope=False):
-            rate, variables = self.learning_rate * rate_share, network.variables
+            rate = self.learning_rate * rate_share
             zero = tf.UnconnectedGradients.ZERO
             gradients = clipped = tf.gradients(
                 loss, [*variables.values()], unconnected_gradients=zero
@@ -168,15 +181,21 @@ class Model:
             train_op = pick(OPTIMIZERS[s.optimizer], s).apply(pairs, rate)
             if s.weight_decay:
                 with tf.control_dependencies([train_op, *gradients]):
-                    train_op = _decay_kernels(network, 1 - rate * s.weight_decay)
+                    train_op = _decay_kernels(variables, 1 - rate * s.weight_decay)
         named = dict(zip(variables, gradients, strict=True))
-        self.objectives += [
-            Objective(train_op, loss, losses.priorities, target, named, norm, means)
-        ]
+        readings = target, named, norm, means, estimate, mean_estimate
+        self.objectives.append(Objective(train_op, loss, losses.priorities, *readings))
         return self.objectives[-1]
 
 
-def _decay_kernels(network: Network, left: tf.Tensor) -> tf.Operation:
+def _variables(owner: Network | Sequence[Network | tf.Variable]) -> dict[str, tf.Variable]:
+    if isinstance(owner, Network):
+        return owner.variables
+    groups = (x.variables.values() if isinstance(x, Network) else [x] for x in owner)
+    return {variable.op.name: variable for group in groups for variable in group}
+
+
+def _decay_kernels(variables: dict[str, tf.Variable], left: tf.Tensor) -> tf.Operation:
     """Apart from the gradient, so that the optimizer does not rescale it (AdamW's way)."""
-    kernels = [x for name, x in network.variables.items() if name.endswith("/kernel")]
+    kernels = [x for name, x in variables.items() if name.endswith("/kernel")]
     return tf.group([x.assign(x.read_value() * left, read_value=False) for x in kernels])

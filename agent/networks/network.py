@@ -78,12 +78,19 @@ class Network:
     """Every call adds a forward pass that shares the variables under `name`."""
 
     def __init__(
-        self, name: str, blueprint: Blueprint, num_actions: int, saved: bool = True
+        self,
+        name: str,
+        blueprint: Blueprint,
+        num_actions: int,
+        num_means: int = 0,
+        saved: bool = True,
     ) -> None:
+        """The last `num_means` of its `num_actions` outputs are for continuous dimensions."""
         self.name, self._getter = name, None if saved else _local_variable
         self.activations: dict[str, tf.Tensor] = {}  # Of the pass added last.
-        self.blueprint, self.num_actions = blueprint, num_actions
+        self.blueprint, self.num_actions, self.num_means = blueprint, num_actions, num_means
         named = [(f"{layer.kind}{i}", layer) for i, layer in enumerate(blueprint.hidden, start=1)]
+        self._first_dense = next((name for name, layer in named if not layer.kernel), None)
         # The last dense layer belongs with the output: dueling streams may each have their own.
         split = len(named) if named[-1][1].kernel else len(named) - 1
         self._convs = [pair for pair in named if pair[1].kernel]
@@ -116,10 +123,19 @@ class Network:
             streams = functools.partial(self._streams, noise=noise)
             prediction = blueprint.head.predict(features, streams, blueprint.layers, noise)
             prediction = dataclasses.replace(prediction, hidden=hidden)
-            if seen.mask is None:
+            if self.num_means and not blueprint.head.is_squashed:
+                prediction = dataclasses.replace(prediction, q=self._with_spreads(prediction.q))
+            if (mask := seen.mask) is None:
                 return prediction
+            if self.num_means:
+                mask = tf.concat([mask, tf.fill([tf.shape(mask)[0], 2 * self.num_means], True)], 1)
             # Acting and every target go by Q, so none of them then chooses an illegal action.
-            return dataclasses.replace(prediction, q=tf.where(seen.mask, prediction.q, ILLEGAL_Q))
+            return dataclasses.replace(prediction, q=tf.where(mask, prediction.q, ILLEGAL_Q))
+
+    def _with_spreads(self, outputs: tf.Tensor) -> tf.Tensor:
+        """The Gaussians' log deviations are weights, alike in all states (Schulman et al. 2017)."""
+        log_std = v1.get_variable("log_std", [self.num_means], initializer=v1.zeros_initializer())
+        return tf.concat([outputs, tf.zeros_like(outputs[:, :1]) + log_std], axis=1)
 
     def _with_pooled(self, x: tf.Tensor) -> tf.Tensor:
         """The map says where things are. The maximum of a filter over all places says that
@@ -156,7 +172,8 @@ class Network:
                     x = layers.conv(x, layer)
                 else:
                     x = layers.dense(flatten(x), layer.units, noise and noise.fork(name))
-                if self.blueprint.layer_norm in ("all", layer.kind):
+                kinds = "all", layer.kind, "first" if name == self._first_dense else None
+                if self.blueprint.layer_norm in kinds:
                     x = layer_norm(x)
                 x = self.activations[name] = activate(x, layer.activation)
         return x

@@ -45,7 +45,13 @@ def wants_onednn(env: EnvFacts) -> bool:
 
 # In this order: a formula may read the settings above it.
 FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
-    "action_masks": lambda s, env: env.has_masks,
+    "action_masks": lambda s, env: env.has_masks and bool(env.actions.choices),
+    # A mask may rule out combinations, which a distribution for each part could not obey.
+    "combine_actions": lambda s, env: (
+        ALGORITHMS[s.algorithm].needs_numbered_actions
+        or len(env.actions.choices) == 1
+        or s.action_masks
+    ),
     "frame_skip": lambda s, env: env.id.frame_skip,
     "sticky": lambda s, env: env.id.sticky,
     "max_frames": _max_frames,
@@ -60,7 +66,9 @@ FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
     "bins": lambda s, env: 51 if s.reward_clip else 101,
     "bin_limit": lambda s, env: 20.0 if s.reward_clip else 200.0,
     "head": lambda s, env: ALGORITHMS[s.algorithm].default_head,
-    "network": lambda s, env: {"grid": "grid", "vector": "mlp"}.get(env.kind, s.picture_network),
+    "network": lambda s, env: {"grid": "grid", "vector": s.vector_network}.get(
+        env.kind, s.picture_network
+    ),
     "layers": _layers,
     "n_step": lambda s, env: (_uses(s, "block_steps") and s.block_steps) or 1,
     "actor_lag": lambda s, env: _uses(s, "actor_lag") and s.target_tau == 1,

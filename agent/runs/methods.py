@@ -28,6 +28,7 @@ _REFERENCES = {
     "Scalable Deep RL",
     "Fortunato et al. 2018": "Noisy Networks for Exploration",
     "Gallici et al. 2025": "Simplifying Deep Temporal Difference Learning",
+    "Haarnoja et al. 2018": "Soft Actor-Critic Algorithms and Applications",
     "Kingma and Ba 2015": "Adam: A Method for Stochastic Optimization",
     "Kostrikov et al. 2021": "Image Augmentation Is All You Need: Regularizing Deep Reinforcement "
     "Learning from Pixels",
@@ -52,12 +53,14 @@ _ALGORITHMS = {
     "pqn": "PQN (Gallici et al. 2025)",
     "a2c": "A2C (Mnih et al. 2016)",
     "ppo": "PPO (Schulman et al. 2017)",
+    "sac": "SAC (Haarnoja et al. 2018)",
 }
 _OPTIMIZERS = {
     "adam": "Adam (Kingma and Ba 2015)",
     "rmsprop": "RMSProp",
     "radam": "RAdam (Liu et al. 2020)",
     "soap": "one-sided SOAP (Vyas et al. 2024)",
+    "soap2": "SOAP (Vyas et al. 2024)",
 }
 # By the setting that turns each on, or by a part's name. A phrase is formatted with the settings.
 _TECHNIQUES = {
@@ -79,6 +82,7 @@ _TECHNIQUES = {
     "qr": ("QR", "quantile regression on {quantiles} quantiles (Dabney et al. 2018a)"),
     "iqn": ("IQN", "implicit quantiles (Dabney et al. 2018b)"),
     "soap": ("SOAP", ""),
+    "soap2": ("two-sided SOAP", ""),
     "radam": ("RAdam", ""),
     "impala": ("IMPALA torso", "a residual torso before those layers (Espeholt et al. 2018)"),
     "layer_norm": ("layer norm", "layer normalization in {layer_norm} layers (Ba et al. 2016)"),
@@ -111,6 +115,8 @@ _TECHNIQUES = {
         "held random actions",
         "random actions held for up to {explore_hold} steps before learning (Dabney et al. 2021)",
     ),
+    "noise_hold": ("held noise", "exploration noise held for up to {noise_hold} steps"),
+    "actor_period": ("delayed actor", "one update of the actor for {actor_period} of the critics"),
     "successor_bonus": ("successor bonus", "a bonus for new states (Machado et al. 2020)"),
     "normalize_advantages": ("normalised advantages", "advantages normalised in each batch"),
     "scale_rewards": ("scaled rewards", "rewards divided by a unit taken from its own play"),
@@ -119,8 +125,9 @@ _TECHNIQUES = {
     "init_from": ("warm start", "first weights from another run"),
 }
 _NEUTRAL = dict(
-    n_step=1, layer_norm="none", target_tau=1, explore_hold=1, reward_power=1, replay_share=1
-)
+    n_step=1, layer_norm="none", target_tau=1, explore_hold=1, reward_power=1, replay_share=1,
+    noise_hold=1, actor_period=1,
+)  # fmt: skip
 
 
 def techniques(s: Settings, in_use: Collection[str]) -> list[Technique]:
@@ -168,8 +175,10 @@ def _sentences(
         yield (
             f"It plays {s.num_envs} envs at once and, from step {s.learning_starts:,}, learns from "
             f"{s.batch_size} examples every {s.train_freq} steps, out of a replay of up to "
-            f"{s.replay_size:,}. Target updates come every {s.target_update_freq:,} steps."
+            f"{s.replay_size:,}."
         )
+        if "target_update_freq" in in_use:
+            yield f"Target updates come every {s.target_update_freq:,} steps."
     elif "rollout_steps" in in_use:
         epochs = f", {s.rollout_epochs} times in batches of {s.batch_size}"
         yield (
@@ -178,6 +187,11 @@ def _sentences(
         )
     if "gae_lambda" in in_use:
         yield f"Advantages are estimated with λ = {s.gae_lambda:g} (Schulman et al. 2016)."
+    if "target_entropy" in in_use:
+        yield (
+            f"The temperature starts at {s.initial_temperature:g} and aims for an entropy of "
+            f"{s.target_entropy:g} per action dimension; rewards are scaled by {s.reward_scale:g}."
+        )
     if "epsilon_final" in in_use:
         yield (
             f"Epsilon goes from {s.epsilon_start:g} to {s.epsilon_final:g} over "

@@ -11,7 +11,7 @@ from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.facts import EnvFacts
 from agent.runs import rules, users_parts
 from agent.runs.formulas import FORMULAS, wants_onednn
-from agent.runs.presets import PRESETS, for_algorithm, for_observation
+from agent.runs.presets import PRESETS, algorithm_for, for_algorithm, for_env
 from settings import LEARNING_NAMES, SPECS, Settings, UsageError, field_names, pick
 
 _DEFAULTS = {name: SPECS[name].default for name in field_names(Settings)}
@@ -56,9 +56,10 @@ def resolve(flags: Mapping[str, Any]) -> Resolved:
             values[name], sources[name] = result, f"auto: {SPECS[name].formula}"
 
     settings = Settings(**values)
-    rules.check_new(settings, env.kind, sources)
+    spec = env.spec(pick(EnvSettings, settings))
+    rules.check_new(settings, spec, sources)
     changed = [n for n in LEARNING_NAMES if n in flags and values[n] != usual[n] and n != "preset"]
-    return Resolved(settings, env.spec(pick(EnvSettings, settings)), sources, changed)
+    return Resolved(settings, spec, sources, changed)
 
 
 def new_settings(flags: Mapping[str, Any]) -> tuple[Settings, EnvSpec]:
@@ -67,6 +68,7 @@ def new_settings(flags: Mapping[str, Any]) -> tuple[Settings, EnvSpec]:
 
 
 def _preset(flags: Mapping[str, Any], env: EnvFacts) -> str:
-    named = flags.get("preset") or for_observation(env.kind, env.is_atari_screen)
-    algorithm = flags.get("algorithm", Settings.algorithm)
+    named = flags.get("preset") or for_env(env.kind, env.is_atari_screen, env.actions)
+    usual = Settings.algorithm if flags.get("preset") else algorithm_for(env.actions)
+    algorithm = flags.get("algorithm", usual)
     return for_algorithm(named, ALGORITHMS.nearest_of_ours(algorithm))

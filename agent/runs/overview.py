@@ -25,7 +25,7 @@ def say_start(plan: Plan) -> None:
             "not use; --sticky=0 turns them off"
         )
     console.say(f"Run:      {plan.folder.root}")
-    console.say(f"Game:     {game}, {plan.spec.num_actions} actions{masked}")
+    console.say(f"Game:     {game}, {plan.spec.action_layout.describe()}{masked}")
     if observer := plan.spec.observer:
         console.say(
             f"Sees:     {observer.describe()} (--observation=picture|grid|vector overrides)"

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from agent.action_layout import ActionLayout
+
 AUTO = None  # Filled in by the setting's formula.
 
 _NATURE: dict[str, Any] = dict(
@@ -96,6 +98,28 @@ _CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
     discount=0.99, split_streams=True, learning_starts=256
 )  # fmt: skip
 
+# SAC with few, strong updates, as a step of a simulator costs far less than an update.
+_CONTROL: dict[str, Any] = _NO_HORIZON | dict(
+    algorithm="sac", layer_norm="first", split_streams=False, max_frames=AUTO,
+    reward_clip=0.0, scale_rewards=True, reward_unit="usual", reward_scale=0.1, huber_delta=0.0,
+    num_envs=8, batch_size=256, train_freq=8, actor_period=2, n_step=3, target_tau=0.02,
+    learning_starts=5000, explore_hold=30, noise_hold=16,
+    target_entropy=0.0, initial_temperature=0.01,
+    optimizer="soap2", learning_rate=2e-3, lr_steps=200_000, weight_decay=0.01,
+    eval_epsilon=0.0, steps=300_000, eval_freq=25_000, video_freq=500,
+)  # fmt: skip
+_SMALL_PICTURES: dict[str, Any] = dict(
+    picture_network="patches", frame_size=64, frame_differences=True, center_frames=True,
+    pixel_divisor=64.0, frame_stack=AUTO, eval_freq=100_000,
+)  # fmt: skip
+# With any continuous part, they play their likeliest action, and need no reward for entropy.
+_GAUSSIAN = _CLASSIC_ACTOR_CRITIC | dict(
+    init="orthogonal", layer_norm="none", entropy_weight=0.0, eval_sample=False, gae_lambda=0.9,
+    num_envs=16, learning_rate=1e-3, lr_steps=200_000, steps=1_000_000, eval_freq=50_000,
+)  # fmt: skip
+_CONTROL_A2C = _GAUSSIAN | dict(algorithm="a2c", rollout_steps=16)
+_CONTROL_PPO = _GAUSSIAN | dict(algorithm="ppo", rollout_steps=64, rollout_epochs=5, batch_size=256)
+
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
     # Ours: Atari in minutes on a CPU.
@@ -119,6 +143,25 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "classic_ppo": _CLASSIC_ACTOR_CRITIC | dict(
         algorithm="ppo", rollout_epochs=4, batch_size=256, learning_rate=3e-3
+    ),
+    # Continuous actions.
+    "control": _CONTROL,
+    # For an env whose steps are slow or costly: four times the updates for each step.
+    "control_costly": _CONTROL | dict(
+        num_envs=4, train_freq=2, target_tau=0.01, lr_steps=50_000, steps=100_000, eval_freq=10_000
+    ),
+    "control_pixels": _CONTROL | _SMALL_PICTURES | dict(
+        batch_size=64, replay_size=100_000, optimizer="soap", learning_rate=1e-3
+    ),
+    "control_a2c": _CONTROL_A2C,
+    "control_ppo": _CONTROL_PPO,
+    "control_pixels_a2c": _CONTROL_A2C | _SMALL_PICTURES,
+    "control_pixels_ppo": _CONTROL_PPO | _SMALL_PICTURES,
+    # Haarnoja et al. 2018, table 1, as rail-berkeley/softlearning sets it.
+    "sac": dict(
+        algorithm="sac", vector_network="mlp256", init="glorot", learning_rate=3e-4,
+        batch_size=256, train_freq=1, target_tau=0.005, learning_starts=10_000, huber_delta=0.0,
+        normalize=False, max_frames=AUTO, eval_epsilon=0.0, steps=1_000_000, eval_freq=10_000,
     ),
     # Mnih et al. 2015, as google-deepmind/dqn_zoo sets it.
     "nature": _NATURE,
@@ -165,18 +208,29 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn", "a2c", "ppo")
 
-# Our recipe for DQN on each kind of observation, and what takes its place for the other algorithms.
+# Our recipe for each kind of env, and what takes its place for the other algorithms.
 _OTHERS = "sarsa", "pqn", "a2c", "ppo"
 _FOR_ALGORITHM = {
     "fast": {name: f"fast_{name}" for name in _OTHERS},
     "pixels": {name: f"fast_{name}" for name in _OTHERS},
     "classic": {name: f"classic_{name}" for name in _OTHERS},
     "tiny": {name: f"fast_{name}" for name in ("sarsa", "pqn")},
+    "control": {name: f"control_{name}" for name in ("a2c", "ppo")},
+    "control_pixels": {name: f"control_pixels_{name}" for name in ("a2c", "ppo")},
 }
 
 
-def for_observation(kind: str, is_atari_screen: bool) -> str:
+def for_env(kind: str, is_atari_screen: bool, actions: ActionLayout) -> str:
+    if actions.num_continuous:
+        return "control_pixels" if kind == "picture" else "control"
     return "fast" if is_atari_screen else "pixels" if kind == "picture" else "classic"
+
+
+def algorithm_for(actions: ActionLayout) -> str:
+    """PPO takes the actions that neither DQN nor SAC can."""
+    if actions.is_numbered:
+        return "dqn"
+    return "sac" if actions.is_bounded and not actions.choices else "ppo"
 
 
 def for_algorithm(preset: str, algorithm: str) -> str:

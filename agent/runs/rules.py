@@ -5,6 +5,7 @@ from typing import Any
 
 from agent.algorithms import ALGORITHMS, algorithm_of
 from agent.algorithms.base import refuse
+from agent.envs.base import EnvSpec
 from agent.envs.preprocessing import parse_crop
 from agent.networks.heads import HEADS
 from agent.networks.layer_list import parse_layers
@@ -17,12 +18,17 @@ from utils.cli.flag_help import Catalogue
 
 # The settings that name a part, and the table that each is looked up in.
 TABLES: dict[str, Table[Any]] = {x.flag: x for x in (ALGORITHMS, HEADS, TORSOS, OPTIMIZERS)}
+_NAMED: dict[str, Mapping[str, Any]] = {
+    "preset": PRESETS,
+    "picture_network": TORSOS.ours,
+    "vector_network": TORSOS.ours,
+}
 
 
 def catalogue() -> Catalogue:
     choices = {name: (*table.ours, "module:Class") for name, table in TABLES.items()}
     return Catalogue(
-        choices=choices | {"preset": tuple(PRESETS), "picture_network": tuple(TORSOS.ours)},
+        choices=choices | {name: tuple(x) for name, x in _NAMED.items()},
         presets=PRESETS,
         layers={name: torso.default_layers for name, torso in TORSOS.ours.items()},
     )
@@ -30,7 +36,7 @@ def catalogue() -> Catalogue:
 
 def check_names(values: Mapping[str, Any]) -> None:
     """Imports nothing."""
-    for name, choices in (("preset", PRESETS), ("picture_network", TORSOS.ours)):
+    for name, choices in _NAMED.items():
         if values.get(name) is not None:
             check_choice(name, values[name], choices)
     for name, table in TABLES.items():
@@ -55,9 +61,11 @@ def check(s: Settings) -> None:
     })  # fmt: skip
 
 
-def check_new(s: Settings, kind: str, sources: Mapping[str, str]) -> None:
+def check_new(s: Settings, spec: EnvSpec, sources: Mapping[str, str]) -> None:
     """Also what would not stop a run, but would make one of its flags idle."""
     try:
+        check_names(vars(s))
+        algorithm_of(s).check_actions(s, spec.action_layout)
         check(s)
     except UsageError as error:
         made_for = PRESETS[s.preset].get("algorithm", Settings.algorithm)
@@ -67,7 +75,7 @@ def check_new(s: Settings, kind: str, sources: Mapping[str, str]) -> None:
     on_blocks = s.block_steps and "block_steps" in algorithm_of(s).uses(s)
     refuse({
         f"--augment_shift needs images, and {s.env} gives vectors": (
-            kind == "vector" and s.augment_shift
+            spec.layout.kind == "vector" and s.augment_shift
         ),
         f"--n_step={s.n_step} is longer than a block; add --block_steps={s.n_step}": (
             on_blocks and s.n_step > s.block_steps
@@ -112,9 +120,10 @@ def unused_by_variant(s: Settings) -> list[str]:
         (s.epsilon_start > 0, "epsilon_final epsilon_steps"),
         (s.scale_rewards, "reward_unit"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
-        (s.dueling or kinds["head"].is_policy, "split_streams"),
+        (s.dueling or (kinds["head"].is_policy and not kinds["head"].is_squashed), "split_streams"),
         (not kinds["network"].has_stem(), "frame_differences"),
         (s.network == s.picture_network, "picture_network"),
+        (s.network == s.vector_network, "vector_network"),
         (s.recurrent, "recurrent_units"),
         (s.lr_schedule != "constant" or bool(finals - {None}), "lr_steps"),
         (s.lr_schedule in ("linear", "exponential"), "lr_final_share"),

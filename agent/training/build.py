@@ -99,14 +99,14 @@ def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> Loop:
     kind, layout, stopwatch = algorithm_of(s), envs.spec.layout, Stopwatch()
     store = FrameStore(
         kind.store_capacity(s), s.num_envs, s.frame_stack, layout.shape, layout.dtype,
-        s.compress_replay, s.reward_power,
+        s.compress_replay, s.reward_power, envs.spec.action_layout,
     )  # fmt: skip
     beside = acts_beside_learning(s)
     overlaps = envs.are_elsewhere or (beside and (s.threads or 1) > 1)
     threads = TwoThreads(session) if overlaps else OneThread()
     rngs = seeds.generator(s.seed, Stream.LEARNING), seeds.generator(s.seed, Stream.EXPLORATION)
     algorithm = kind(
-        s, Context(session, layout, envs.spec.num_actions, store, *rngs, stopwatch, threads)
+        s, Context(session, layout, envs.spec.action_layout, store, *rngs, stopwatch, threads)
     )
     inputs, bonus = algorithm.model.inputs, None
     if s.successor_bonus:

@@ -4,7 +4,7 @@ import dataclasses
 
 from agent.algorithms import algorithm_of
 from agent.envs.base import EnvSpec
-from agent.memory.store import BYTES_PER_ROW
+from agent.memory.store import bytes_per_row
 from agent.networks.network import Blueprint
 from agent.networks.size import Size
 from settings import Settings, UsageError
@@ -24,7 +24,7 @@ def store_bytes(settings: Settings, spec: EnvSpec) -> int:
     frame = spec.layout.frame_bytes
     if settings.compress_replay:
         frame = (frame // _COMPRESSION_RATIO if spec.is_image else frame) + 64
-    beside = BYTES_PER_ROW + 9 * settings.per + 4 * settings.hidden_size
+    beside = bytes_per_row(spec.action_layout) + 9 * settings.per + 4 * settings.hidden_size
     return algorithm_of(settings).store_capacity(settings) * (frame + beside)
 
 

@@ -49,9 +49,9 @@ class Watched:
                 self.updates.append((named, self.session.run(wanted, feed), self.weights()))
             return run(fetches, feed)
 
-        def watched_step(actions, draw):
+        def watched_step(actions, *more):
             states = envs.states
-            self.rounds.append((states, actions, outcome := step(actions, draw)))
+            self.rounds.append((states, actions, outcome := step(actions, *more)))
             return outcome
 
         self.loop.algorithm.updater.run, envs.step = watched_run, watched_step

@@ -51,7 +51,6 @@ def test_every_id_that_ale_registers_means_the_same_to_us():
     [
         ("Breakuot", "nearest: Breakout"),
         ("CartPol-v1", "nearest: CartPole-v1"),
-        ("Pendulum-v1", "only discrete actions"),
         ("no_such_module:Env-v0", "cannot import"),
     ],
 )

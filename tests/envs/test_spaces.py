@@ -69,13 +69,13 @@ def test_a_dict_has_a_branch_for_each_kind_and_names_what_it_leaves_out():
 
 def test_combined_actions_and_their_masks_on_paper():
     actions = Actions(MultiDiscrete([2, 3], start=[5, 0]), "X")
-    assert np.array(actions.values).tolist() == [[5, 0], [5, 1], [5, 2], [6, 0], [6, 1], [6, 2]]
-    assert actions.number([6, 1]) == 4
+    values = [actions.value(number).tolist() for number in range(actions.count)]
+    assert values == [[5, 0], [5, 1], [5, 2], [6, 0], [6, 1], [6, 2]]
+    assert actions.encode([6, 1]) == 4
     for mask in ([0, 1, 1, 0, 1], ([0, 1], [1, 0, 1]), [0, 0, 0, 1, 0, 1]):
         assert np.flatnonzero(actions.legal(mask)).tolist() == [3, 5]
     assert np.flatnonzero(Actions(MultiBinary(3), "X").legal([1, 2, 0])).tolist() == [4, 6]
-    with pytest.raises(UsageError, match="limit of 1,024"):
-        Actions(MultiBinary(500), "X")
+    assert not Actions(MultiBinary(500), "X").layout.is_numbered
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from tests.helpers import CARTPOLE
         ("--env=Breakuot", "nearest: Breakout"),
         ("--env=", "no environment"),
         ("--env=Pong-v3", "does not exist"),
-        ("--env=Pendulum-v1", "only discrete actions"),
+        ("--env=Pendulum-v1 --algorithm=dqn", "use --algorithm=sac or ppo"),
         ("--env=CartPole-v1 --network=nature", "no images"),
         ("--env=CartPole-v1 --augment_shift=4", "needs images"),
         ("--env=CartPole-v1 --sticky=0.25", "for Atari"),

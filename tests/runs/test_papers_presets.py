@@ -72,6 +72,22 @@ def test_a_papers_preset_has_its_sources_values(preset):
     assert {name: getattr(settings, name) for name in SOURCES[preset]} == SOURCES[preset]
 
 
+def test_the_sac_preset_has_its_papers_values():
+    """Table 1 of Haarnoja et al. 2018. The warm-up is that of rail-berkeley/softlearning."""
+    paper = dict(
+        algorithm="sac", optimizer="adam", learning_rate=3e-4, lr_schedule="constant",
+        discount=0.99, replay_size=10**6, layers="256 256", batch_size=256, target_entropy=-1,
+        target_tau=0.005, train_freq=1, actor_period=1, learning_starts=10 * 1000, reward_scale=1,
+    )  # fmt: skip
+    none_of_ours = dict(
+        n_step=1, num_envs=1, normalize=False, scale_rewards=False, reward_clip=0, noise_hold=1,
+        explore_hold=1, layer_norm="none", weight_decay=0, ema_share=0, huber_delta=0, value_knee=0,
+        eval_epsilon=0, eval_sample=False,
+    )  # fmt: skip
+    settings, expected = resolve({"preset": "sac", "env": "Pendulum-v1"}), paper | none_of_ours
+    assert {name: getattr(settings, name) for name in expected} == expected
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("preset", SOURCES)
 def test_each_papers_preset_moves_every_weight_on_pong_and_can_be_evaluated(cli, preset):

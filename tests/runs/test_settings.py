@@ -11,12 +11,13 @@ from settings import SPECS, UsageError
 from tests.helpers import resolve
 
 VECTOR, GRID, PICTURE = "CartPole-v1", "tests.odd_envs:Board-v0", "tests.odd_envs:Dashboard-v0"
+FOR_DISCRETE = [name for name, values in PRESETS.items() if values.get("algorithm") != "sac"]
 SOME_FLAGS = [
     {"double": True}, {"noisy": True}, {"munchausen": True}, {"head": "c51"}, {"steps": 3_000_000},
     {"block_steps": 0}, {"block_steps": 32}, {"reward_clip": 0.0}, {"target_tau": 0.1},
     {"network": "mlp"}, {"q_lambda": 0.5}, {"n_step": 1}, {"patience": 2}, {"huber_delta": 2.0},
     {"algorithm": "ppo"}, {"algorithm": "sarsa"}, {"algorithm": "pqn"}, {"frame_size": 32},
-    {"bin_limit": 7.0}, {"q_lambda_final": None}, *({"preset": name} for name in PRESETS),
+    {"bin_limit": 7.0}, {"q_lambda_final": None}, *({"preset": name} for name in FOR_DISCRETE),
 ]  # fmt: skip
 
 
@@ -82,11 +83,18 @@ def test_the_observation_and_the_algorithm_pick_the_preset(flags, preset):
     assert resolve(flags).preset == preset
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", FOR_DISCRETE)
 def test_every_preset_takes_a_network_that_fits_the_env(preset):
     on_vectors, on_grids = (resolve({"preset": preset, "env": env}) for env in (VECTOR, GRID))
     assert (on_vectors.layers, on_vectors.frame_stack, on_vectors.reward_clip) == ("128 128", 1, 0)
     assert on_grids.layers == "16@3x3/1:same 128"
+
+
+@pytest.mark.parametrize("preset", [name for name in PRESETS if name not in FOR_DISCRETE])
+def test_sacs_presets_convolve_pictures_and_only_pictures(preset):
+    flags = {"preset": preset, "env": "tests.control_envs:ScalarActions-v0"}
+    assert "@" not in resolve(flags).layers
+    assert "@" in resolve(flags | {"env_kwargs": '{"seen": "picture"}'}).layers
 
 
 def test_each_formula_is_described_and_each_auto_has_a_formula():

@@ -39,6 +39,7 @@ _OTHER_WORDS = {
     "algorithm": "algo",
 }
 _OURS = {word: name for name, words in _OTHER_WORDS.items() for word in words.split()}
+_NAMES = (*PARTS, "preset", "picture_network", "vector_network")
 
 
 def respell_name(name: str) -> str:
@@ -68,7 +69,7 @@ def parse_value(name: str, text: str) -> Any:
         _check_duration(spec, word)
         _check_not_a_fragment(spec, word)
         value = parse_number(name, text, whole=spec.kind is int)
-    elif spec.choices or (name in (*PARTS, "preset", "picture_network") and ":" not in word):
+    elif spec.choices or (name in _NAMES and ":" not in word):
         value = word
     elif "\0" in text:
         raise UsageError(f"--{name} holds a NUL character")

@@ -1,4 +1,4 @@
-"""Draws what the agent thinks: Q values beside the game, and saliency over it."""
+"""Draws what the agent thinks: Q values or its policy beside the game, and saliency over it."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -37,6 +37,7 @@ class ValuePanel:
         self._names = action_names
         self._values: deque[float] = deque(maxlen=_HISTORY)
         self._low, self._high = 0.0, 1e-6
+        self._last_score = 0.0
 
     def beside(
         self,
@@ -63,19 +64,58 @@ class ValuePanel:
         self._high, bars = 1.0, chances[:, None]
         return self._draw(picture, ("Probability", "critic"), score, chances, bars, bars)
 
+    def controls_beside(
+        self,
+        picture: np.ndarray,
+        chances: np.ndarray,
+        spans: np.ndarray,
+        actions: np.ndarray,
+        value: float | None,
+        score: float,
+    ) -> np.ndarray:
+        """A slider for each continuous dimension, after a bar for each discrete option's chance.
+
+        `spans` [dimensions, 3] hold the action with noise of -1, 0 and 1, where its bounds are -1
+        and 1. `actions` are in the env's units. With no critic's `value`, it plots the rewards."""
+        self._values.append(score - self._last_score if value is None else value)
+        self._last_score, self._low, self._high = score, -1.0, 1.0
+        history = "Reward" if value is None else "Value (critic)"
+        canvas, area = self._frame(picture, "Action and its spread", history, round(score, 1))
+        bars = [(-1, 2 * chance - 1, 2 * chance - 1) for chance in chances]
+        rows = [*zip(self._names, [*bars, *spans], [*chances, *actions], strict=True)][:_MAX_ROWS]
+        row = min(80, (len(area) - 30) // len(rows))
+        for position, (name, (low, middle, high), number) in enumerate(rows):
+            y, half = position * row + row // 2, row // 4
+            _write(area, name[:14], _MARGIN, y + 5)
+            _write(area, f"{number:+.3f}"[:7], _PLOT_RIGHT + 10, y + 5)
+            cv2.line(area, (_PLOT_LEFT, y), (_PLOT_RIGHT, y), _FAINT)
+            corners = (self._x(low), y - half), (self._x(high), y + half)
+            cv2.rectangle(area, *corners, _OTHER, cv2.FILLED)
+            cv2.line(area, (self._x(middle), y - half), (self._x(middle), y + half), CHOSEN, 4)
+        _write(area, "min", _PLOT_LEFT - 14, len(rows) * row + 18, _FAINT)
+        _write(area, "max", _PLOT_RIGHT - 18, len(rows) * row + 18, _FAINT)
+        return canvas
+
     def _draw(
         self, picture: np.ndarray, titles: tuple[str, str], score: float, *by_action: np.ndarray
     ) -> np.ndarray:
+        canvas, area = self._frame(picture, f"{titles[0]} by action", f"Value ({titles[1]})", score)
+        self._draw_actions(area, *by_action)
+        return canvas
+
+    def _frame(
+        self, picture: np.ndarray, title: str, history_title: str, score: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The whole picture, and the area of it that is left for the actions."""
         height = max(len(picture), _MIN_HEIGHT)
         canvas = np.empty((height, picture.shape[1] + WIDTH, 3), np.uint8)
         cv2.rectangle(canvas, (0, 0), canvas.shape[1::-1], BACKGROUND, cv2.FILLED)
         canvas[: len(picture), :-WIDTH] = picture
         panel, split = canvas[:, -WIDTH:], height * 7 // 10
-        _write(panel, f"{titles[0]} by action", _MARGIN, 28)
+        _write(panel, title, _MARGIN, 28)
         _write(panel, f"score {score:g}", _PLOT_RIGHT - 20, 28, _FAINT)
-        self._draw_actions(panel[44:split], *by_action)
-        self._draw_history(panel[split:], titles[1])
-        return canvas
+        self._draw_history(panel[split:], history_title)
+        return canvas, panel[44:split]
 
     def _draw_actions(
         self, area: np.ndarray, q: np.ndarray, atoms: np.ndarray, probs: np.ndarray
@@ -109,9 +149,9 @@ class ValuePanel:
         _write(area, f"{self._low:.2f}", _PLOT_LEFT - 20, axis + 18, _FAINT)
         _write(area, f"{self._high:.2f}", _PLOT_RIGHT - 20, axis + 18, _FAINT)
 
-    def _draw_history(self, area: np.ndarray, source: str) -> None:
+    def _draw_history(self, area: np.ndarray, title: str) -> None:
         values = np.array(self._values)
-        _write(area, f"Value ({source}), last {_HISTORY} steps", _MARGIN, 20)
+        _write(area, f"{title}, last {_HISTORY} steps", _MARGIN, 20)
         low, high = values.min(), max(values.max(), values.min() + 1e-6)
         left, right, top, bottom = 80, WIDTH - _MARGIN, 40, len(area) - _MARGIN
         cv2.rectangle(area, (left, top), (right, bottom), _FAINT)

@@ -29,7 +29,9 @@ _BEFORE_IT_EXISTED: Values = dict(
     value_weight=0.5, ppo_clip=0.2, ppo_clip_final=None, info_keys="is_success", track="none",
     final_episodes=30, eval_sample=False, channels="auto", reward_power=1.0, replay_share=1.0,
     ema_share=0.0, lr_power=0.8, value_knee=0.0, eval_env_kwargs=None, eval_wrappers=None,
-    eval_game_mode=None, eval_difficulty=None, blunder_gap=0.0, int32_seeds=False,
+    eval_game_mode=None, eval_difficulty=None, blunder_gap=0.0, combine_actions=True,
+    target_entropy=-1.0, initial_temperature=1.0, reward_scale=1.0, actor_period=1, noise_hold=1,
+    vector_network="mlp", int32_seeds=False,
 )  # fmt: skip
 # Training goes on with whole penalties and shortfalls.
 _REMOVED = ("penalty_weight", "penalty_steps", "shortfall_weight")
@@ -132,6 +134,6 @@ def _upgrade_envs(envs: Values) -> bool:
         elif isinstance(layers := env["layers"], list):
             env["own_reward"], env["generators"] = 0.0, None
             for layer in layers:
-                layer["tables"] = {}
+                layer["tables"], layer["simulations"] = {}, {}
             wrappers |= {layer["type"] for layer in layers[:-1]}
     return bool(wrappers - {"OrderEnforcing", "PassiveEnvChecker", "TimeLimit"})

@@ -7,6 +7,7 @@ from agent.networks.heads.implicit_quantile import ImplicitQuantileHead
 from agent.networks.heads.policy import PolicyHead
 from agent.networks.heads.quantile import QuantileHead
 from agent.networks.heads.scalar import ScalarHead
+from agent.networks.heads.squashed import SquashedHead
 from agent.user_code.parts import Table
 
 HEADS: Table[Head] = Table(
@@ -19,5 +20,6 @@ HEADS: Table[Head] = Table(
         "qr": QuantileHead,
         "iqn": ImplicitQuantileHead,
         "policy": PolicyHead,
+        "squashed": SquashedHead,
     },
 )

@@ -26,7 +26,8 @@ class Streams(Protocol):
 
 @dataclass(frozen=True)
 class Prediction:
-    q: tf.Tensor  # [batch, actions]. An actor's are its logits.
+    # [batch, actions]. An actor's are its logits, then its Gaussians' means and log deviations.
+    q: tf.Tensor
     atoms: tf.Tensor  # [batch, actions, k]
     probs: tf.Tensor  # [batch, actions, k]
     logits: tf.Tensor | None = None  # Where `probs` is a softmax.
@@ -60,6 +61,8 @@ class Head(ABC):
     # Whether it learns the return's whole distribution, and not only its mean.
     distributional: ClassVar[bool] = False
     is_policy: ClassVar[bool] = False  # It predicts what to do, and not each action's return.
+    # Its actions are tanh of a Gaussian whose spread it predicts too, and it has no critic.
+    is_squashed: ClassVar[bool] = False
 
     @abstractmethod
     def predict(

@@ -22,5 +22,6 @@ TORSOS: Table[Torso] = Table(
         "impala": Impala,
         "grid": _plain("16@3x3/1:same 128"),
         "mlp": _plain("128 128"),
+        "mlp256": _plain("256 256"),
     },
 )
