@@ -6,9 +6,10 @@ BIN := .venv/bin
 
 # These two are for Q-learning, so they are left out where they would be refused, as on Pendulum-v1.
 VARIANT := --double --dueling
+REFUSED = $(BIN)/python main.py $(VARIANT) $(filter-out --restart,$(ARGS)) --dry_run 2>&1 | grep -q "is for Q-learning"
 
 train: .venv/installed
-	$(BIN)/python main.py --mode=train $$($(BIN)/python main.py $(VARIANT) $(ARGS) --dry_run >/dev/null 2>&1 && echo $(VARIANT)) $(ARGS)
+	$(BIN)/python main.py --mode=train $$($(REFUSED) || echo $(VARIANT)) $(ARGS)
 
 play: .venv/installed
 	$(BIN)/python main.py --mode=play $(ARGS)

@@ -26,7 +26,7 @@ from tests.helpers import (
 CHAIN = (
     "--env=tests.toy_envs:Chain-v0 --discount=0.8 --n_step=1 --learning_starts=0 --num_envs=16 "
     "--learning_rate=0.01 --lr_schedule=linear --lr_steps=4000 --lr_final_share=0.05 "
-    "--noscale_rewards --value_knee=0 "
+    "--noscale_rewards --value_knee=0 --ema_share=0 "
     "--epsilon_final=1 --target_update_freq=64 --weight_decay=0 --layer_norm=none --init=uniform "
     f"--batch_size=16 --train_freq=8 --rollout_steps=2 --rollout_epochs=1 {QUIET}"
 )

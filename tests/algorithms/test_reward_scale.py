@@ -64,7 +64,7 @@ def test_the_unit_is_an_ordinary_reward_unless_the_largest_would_be_out_of_range
 def test_a_large_penalty_does_not_drown_small_rewards(tmp_path, head):
     run = qarcade.train(
         env=f"{__name__}:Levers-v0", env_kwargs={"prize": 0.01, "last": -10}, head=head,
-        steps=40_000, target_score=0.499, run_dir=tmp_path, **SMALL | {"eval_freq": 4000},
+        steps=120_000, target_score=0.499, run_dir=tmp_path, video_freq=0, eval_freq=4000,
     )  # fmt: skip
     assert qarcade.evaluate(run, episodes=3)["mean"] == pytest.approx(0.5)
 

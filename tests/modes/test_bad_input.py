@@ -33,7 +33,7 @@ from tests.helpers import CARTPOLE
         ("--layers=9999,9999,9999,9999", "the limit is"),
         ("--crop=0:500,0:10", "not within"),
         ("--batch_size=64 --replay_size=10", "larger than"),
-        ("--replay_size=1e9", "lower --replay_size"),
+        ("--replay_size=1e9 --steps=1e10", "lower --replay_size"),
         ("--run_name=../up", "one folder name"),
         ("--in_dir=/nowhere", "holds no run"),
         ("--flagfile=/nowhere", "cannot read"),

@@ -171,7 +171,7 @@ def _evaluated(
         raise ValueError(mean)
     rules = rules | {name: float(used[name]) for name in rules.keys() & used.keys()}
     rules["max_frames"] = int(rules["max_frames"])
-    rules["scored_on"] = used.get("scored_on")
+    rules["scored_on"] = str(used.get("scored_on") or "")
     rules["shaped"] = wrapped and "shaped_return" not in evaluation
     return Score(
         mean, int(evaluation["step"]), protocol, rules, int(evaluation.get("truncated", 0))

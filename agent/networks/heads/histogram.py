@@ -34,7 +34,7 @@ class HistogramHead(Head):
     ) -> Prediction:
         logits, values = streams(features, self.bins), self._values()
         if self.value_knee:
-            logits += value_scale.prior_logits(values, self.value_knee)
+            logits = logits + value_scale.prior_logits(values, self.value_knee)
         probs = tf.nn.softmax(logits)
         atoms = tf.zeros_like(probs) + values
         return Prediction(tf.reduce_sum(probs * values, axis=2), atoms, probs, logits=logits)
