@@ -43,7 +43,7 @@ class Distilled(qarcade.QLearning, qarcade.RolloutAlgorithm):
     def __init__(self, settings, context):
         super().__init__(settings, context)
         model = self.model
-        teacher = model.network("teacher", layers="12", head="scalar")
+        teacher = model.network("teacher", layers="48", head="scalar")
         taught = teacher(model.seen)
         self.fit_to(qarcade.Returns.certain(tf.reduce_sum(taught.q * model.taken, axis=1)))
         rewards = qarcade.Returns.certain(self.gain * model.fed("rewards"))
