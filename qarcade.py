@@ -144,19 +144,26 @@ def _command(flags: dict[str, Any]) -> "Command":
     from agent.envs.making import register_factory
     from agent.runs import rules
     from agent.runs.command import Command
+    from utils.cli.values import parse_value
 
-    if callable(flags.get("env")) or hasattr(flags.get("env"), "unwrapped"):
-        flags = flags | {"env": register_factory(flags["env"])}
+    for name in ("env", "eval_env"):
+        if callable(flags.get(name)) or hasattr(flags.get(name), "unwrapped"):
+            flags = flags | {name: register_factory(flags[name])}
     for name in flags.keys() & set(PARTS):
         kind, own = flags[name] if isinstance(flags[name], tuple) else (flags[name], {})
         if isinstance(kind, type):
             flags = flags | {name: rules.TABLES[name].name_of(kind, own)}
-    if isinstance(flags.get("env_kwargs"), dict):
-        try:
-            flags = flags | {"env_kwargs": json.dumps(flags["env_kwargs"])}
-        except TypeError as error:
-            raise UsageError(f"env_kwargs: {error}; pass env= a function instead") from None
-    for name in ("wrappers", "info_keys"):
+    for name in ("env_kwargs", "eval_env_kwargs"):
+        if isinstance(flags.get(name), dict):
+            try:
+                flags = flags | {name: json.dumps(flags[name])}
+            except TypeError as error:
+                instead = name.removesuffix("_kwargs")
+                raise UsageError(f"{name}: {error}; pass {instead}= a function instead") from None
+    for name in ("eval_env_kwargs", "eval_wrappers"):
+        if isinstance(flags.get(name), str):  # "none" means none at all, as on the command line.
+            flags = flags | {name: parse_value(name, flags[name])}
+    for name in ("wrappers", "eval_wrappers", "info_keys"):
         if isinstance(flags.get(name), list | tuple):
             words = [
                 f"{x.__module__}:{x.__name__}" if isinstance(x, type) else x for x in flags[name]

@@ -1,7 +1,10 @@
 """Training on one thing and scoring on another."""
 
+import gymnasium as gym
 import pytest
 
+import qarcade
+from tests import odd_envs
 from tests.helpers import PONG, QUIET, read_csv, read_json
 
 SIGN = f"--env=tests.odd_envs:Sign-v0 --layers=8 --num_envs=4 --learning_starts=40 {QUIET}"
@@ -23,6 +26,19 @@ def test_another_task_is_recorded_and_leaves_the_runs_own_score(cli):
     assert rich["protocol"]["scored_on"] == {"wrappers": "", "env": "tests.odd_envs:Rich-v0"}
     assert read_json(run / "evaluation.json") == own
     assert "Mean score: 0.00" in cli.ok("--mode=play --episodes=1", SWAPPED).out
+
+
+def test_python_names_another_task_as_it_names_the_runs_own(cli):
+    run = cli.train(SIGN, LEARN, "--wrappers=tests.odd_envs:Doubled")
+
+    def scores(**task):
+        result = qarcade.evaluate(run, episodes=2, **task)
+        return result["mean"], result.get("shaped_return")
+
+    assert scores(eval_env_kwargs={"swap": True}) == (0, 0)
+    assert scores(eval_wrappers=[]) == scores(eval_wrappers="none") == (5, None)
+    assert scores(eval_wrappers=[odd_envs.Doubled] * 2) == (5, 20)
+    assert scores(eval_env=lambda: gym.make("Rich-v0")) == (20_000, 40_000)
 
 
 def test_training_evaluates_on_it_and_the_report_says_so(cli):
