@@ -262,7 +262,9 @@ class Learning:
         None, "Lambda at the end of the schedule; auto keeps it constant", within=SHARE
     )
     blunder_gap: float = setting(
-        0.0, "A block's returns stop before an action whose Q is this far below the best; 0 is off"
+        0.0,
+        "A block's returns stop before an exploring step that changes the value by more than this; "
+        "0 is off",
     )
     advantage_learning: float = setting(
         0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)

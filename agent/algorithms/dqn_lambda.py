@@ -100,9 +100,10 @@ class DQNLambda(QLearning):
             bonus = share * advantages
         next_atoms, next_probs = (np.einsum("sa,sak->sk", policy, x)[after] for x in (atoms, probs))
 
-        # A blunder is an exploring action that is known to be far worse, or is punished at once.
-        is_blunder = np.minimum(advantages, steps["reward"] * (advantages < 0)) < -s.blunder_gap
-        lambdas = self._lambdas(blocks.rows, is_blunder, now)
+        # How much better or worse than the best action's Q each exploring step turned out.
+        next_values = s.discount * ~steps["terminal"] * np.sum(next_atoms * next_probs, axis=2)
+        surprises = (advantages < 0) * (steps["reward"] + next_values - q[before].max(axis=2))
+        lambdas = self._lambdas(blocks.rows, surprises, now)
         atoms, probs = self._returns(steps, next_atoms, next_probs, lambdas)
         self.kept.add(
             row=blocks.rows, place=blocks.places, weight=blocks.weights,
@@ -136,14 +137,15 @@ class DQNLambda(QLearning):
             for outputs, part in passes
         ]
 
-    def _lambdas(self, rows: np.ndarray, is_blunder: np.ndarray, now: Now) -> np.ndarray:
+    def _lambdas(self, rows: np.ndarray, surprises: np.ndarray, now: Now) -> np.ndarray:
         """How far each step's return goes on into the next step's, [time, block]."""
         s, lambdas = self.settings, np.zeros(rows.shape)
         goes_on = self.store.previous(rows[1:]) == rows[:-1]  # Unless a new episode began there.
         if s.blunder_gap:
-            # As in Watkins's Q(lambda), but only at a blunder. Otherwise one large penalty
-            # would drown the rewards of all the steps before it.
-            goes_on &= ~is_blunder[1:]
+            # As in Watkins's Q(lambda), but only where exploring made a large difference.
+            # Otherwise one large penalty would drown the rewards of all the steps before it.
+            # Windfalls are cut off too: a gamble would look good if only its losses were.
+            goes_on &= np.abs(surprises[1:]) <= s.blunder_gap
         lambdas[:-1] = self.schedules.moving(s.q_lambda, s.q_lambda_final, now.step) * goes_on
         if self.model.head.distributional:
             # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.

@@ -13,22 +13,25 @@ def build_diagnostics(model: Model, action_names: tuple[str, ...], frame_stack: 
     """Fed like the train op, it changes nothing."""
     q, objective, summary = model.prediction.q, model.objective, v1.summary
     with tf.name_scope("diagnose"):
+        values = q if model.action_layout.is_numbered else objective.estimate
         scalars = {
-            "max_q": tf.reduce_max(q if model.action_layout.is_numbered else objective.estimate),
+            "max_q": model.in_env_units(tf.reduce_max(values)),
             "gradient_norm": objective.gradient_norm,
             "dead_units": dead_share(list(model.activations.values())),
         }
         if objective.target:
             expected = tf.reduce_sum(objective.target.atoms * objective.target.probs, axis=1)
-            scalars["td_error"] = tf.reduce_mean(tf.abs(expected - objective.estimate))
+            scalars["td_error"] = model.in_env_units(
+                tf.reduce_mean(tf.abs(expected - objective.estimate))
+            )
+        q = tf.where(q > ILLEGAL_Q, model.in_env_units(q), 0)  # Hides illegal actions.
         histograms = {
             "q_values": {name: q[:, i] for i, name in enumerate(action_names[:_MAX_ACTIONS])},
             "activations": model.activations,
             "weights": model.online.variables,
             "gradients": objective.gradients,
         }
-        # A histogram op raises on NaN. Divergence has a clearer message of its own, so hide them,
-        # and the Q of illegal actions too.
+        # A histogram op raises on NaN. Divergence has a clearer message of its own, so hide them.
         histograms = {
             group: {name: tf.where(tf.abs(x) < -ILLEGAL_Q, x, 0) for name, x in tensors.items()}
             for group, tensors in histograms.items()

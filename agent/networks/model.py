@@ -148,6 +148,11 @@ class Model:
                 for name, own in copy.variables.items()
             ])  # fmt: skip
 
+    def in_env_units(self, values: tf.Tensor) -> tf.Tensor:
+        """Undoes the scaling of rewards, for values that a user is shown."""
+        scale = self._settings.reward_scale if self.head.is_squashed else 1.0
+        return values * self.inputs.variables.get("reward_unit", 1.0) / scale
+
     def minimize(
         self,
         losses: Loss,
@@ -166,7 +171,7 @@ class Model:
         with tf.name_scope("loss/"):
             loss = (tf.reduce_sum if s.loss_reduction == "sum" else tf.reduce_mean)(losses.values)
             means = {name: tf.reduce_mean(x) for name, x in measures.items()}
-            mean_estimate = tf.reduce_mean(estimate)
+            mean_estimate = self.in_env_units(tf.reduce_mean(estimate))
         scope = f"optimizer{len(self.objectives) + 1}" if self.objectives else ""
         with tf.name_scope("train"), v1.variable_scope(scope, auxiliary_name_scope=False):
             rate = self.learning_rate * rate_share

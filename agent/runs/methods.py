@@ -108,7 +108,7 @@ _TECHNIQUES = {
     ),
     "blunder_gap": (
         "cut returns",
-        "returns that stop before an action whose Q is {blunder_gap} or more below the best",
+        "returns that stop before an exploring step that changes the value by over {blunder_gap}",
     ),
     "replay_share": ("growing replay", "a replay of the latest {replay_share} of the run"),
     "explore_hold": (

@@ -97,8 +97,8 @@ def test_a_return_stops_before_a_blunder_and_nowhere_else():
         return reference.q_values(reference.outputs(weights, "target", s, state), s)
 
     def is_blunder(step):
-        gap = q(step["s"]).max() - q(step["s"])[step["a"]]
-        return gap > 0.3 or (gap > 0 and step["r"] < -0.3)
+        outcome = step["r"] + DISCOUNT * (not step["ends"]) * q(step["next"]).max()
+        return step["a"] != q(step["s"]).argmax() and abs(outcome - q(step["s"]).max()) > 0.3
 
     def naive(t):
         stops = t in (3, 5) or is_blunder(steps[t + 1])

@@ -44,6 +44,25 @@ class Gamble(gym.Env):
         return 0, prize if action else 1.0, True, False, {}
 
 
+class Casino(gym.Env):
+    """Take 3 and leave, or take 1 and go in. Inside is another 1, or a bet of 100 at 47 to 53."""
+
+    observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.inside = False
+        return 0, {}
+
+    def step(self, action):
+        if not self.inside:
+            self.inside = True
+            return 1, 1.0 if action else 3.0, not action, False, {}
+        bet = 100.0 if self.np_random.random() < 0.47 else -100.0
+        return 1, bet if action else 1.0, True, False, {}
+
+
+gym.register("Casino-v0", Casino)
 gym.register("Levers-v0", Levers)
 gym.register("Gamble-v0", Gamble)
 
@@ -77,3 +96,26 @@ def test_a_gamble_is_worth_its_mean(tmp_path, head):
         learning_rate=0.01, ema_share=0.3, **SMALL,
     )  # fmt: skip
     assert qarcade.load_policy(run).q_values(0) == pytest.approx([1, 2.1], abs=0.45)
+
+
+@pytest.mark.slow
+def test_a_bad_bet_that_is_only_explored_adds_nothing_to_the_steps_before_it(tmp_path):
+    run = qarcade.train(
+        env=f"{__name__}:Casino-v0", steps=20_000, epsilon_final=0.3, run_dir=tmp_path,
+        video_freq=0, eval_freq=0,
+    )  # fmt: skip
+    assert qarcade.load_policy(run).q_values(0) == pytest.approx([3, 2], abs=0.5)
+
+
+def test_the_curve_of_q_is_in_the_envs_own_units(tmp_path):
+    class Watch(qarcade.Callback):
+        def on_metrics(self, metrics):
+            self.last = metrics
+
+    watch = Watch()
+    qarcade.train(
+        env=f"{__name__}:Levers-v0", env_kwargs={"prize": 500, "last": 500}, discount=0,
+        steps=4000, epsilon_final=1.0, learning_rate=0.02, run_dir=tmp_path, callbacks=[watch],
+        log_freq=1000, **SMALL,
+    )  # fmt: skip
+    assert watch.last["mean_q"] == pytest.approx(500 * 2 / 3, rel=0.2)  # Two levers in three pay.
