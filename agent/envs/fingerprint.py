@@ -28,6 +28,9 @@ class Fingerprint:
     start: Marks = field(default_factory=dict)  # Each layer's attributes after its first reset.
     tables: dict[str, Any] = field(default_factory=dict)  # The large ones of those, by digest.
     classes: tuple[type, ...] = ()
+    # Text attributes that differ from copy to copy, such as a temporary file's name or a session's
+    # id. They stand for state outside the env, and one copy must never be given another's.
+    handles: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, settings: EnvSettings) -> Self:
@@ -35,11 +38,12 @@ class Fingerprint:
         if ids.rom_of(settings.env):
             return cls()
         if copies.is_given(settings.env):  # It may have played already, so it has no start.
-            return dataclasses.replace(cls._of_one_copy(settings), start={}, tables={})
+            return dataclasses.replace(cls._of_one_copy(settings), start={}, tables={}, handles=())
         first, second = cls._of_one_copy(settings), cls._of_one_copy(settings)
         code, start = _steady(second.code, first.code), _steady(second.start, first.start)
         tables = {digest: x for digest, x in second.tables.items() if digest in first.tables}
-        return cls(code, start, tables, second.classes)
+        handles = tuple(name for name in second.handles if start[name] is None)
+        return cls(code, start, tables, second.classes, handles)
 
     def get_state(self) -> dict[str, Marks]:
         # A global that training has changed is a variable of the env's, and no constant.
@@ -58,9 +62,13 @@ class Fingerprint:
         if changed:
             names = ", ".join(changed[:_NAMES_SHOWN]) + ", ..." * (len(changed) > _NAMES_SHOWN)
             raise EnvChanged(f"the env has changed ({names}); training goes on with the new one")
+        if self.handles:
+            raise CannotRestore(f"{self.handles[0]} differs from one copy of the env to the next")
 
     @classmethod
     def _of_one_copy(cls, settings: EnvSettings) -> Self:
+        """With no other to compare it with, any text attribute may be a handle."""
+        texts: list[str] = []
         with (
             _fixed_entropy(),
             contextlib.closing(GenericEnv(ids.parse(settings.env), settings, draws=False)) as env,
@@ -74,11 +82,12 @@ class Fingerprint:
                 attributes = snapshot.attributes(layer)
                 start |= {f"{owner}.{name}": digest(x) for name, x in attributes.items()}
                 start[f"the attributes of {owner}"] = digest(sorted(attributes))
+                texts += [f"{owner}.{name}" for name, x in attributes.items() if type(x) is str]
                 tables |= {digest(x): x for x in attributes.values() if is_table(x)}
             code = Marks(digest.definitions)
             if env.spec.wrappers:
                 code["its wrappers"] = digest([kind.__name__ for kind in classes])
-            return cls(code, start, tables, classes)
+            return cls(code, start, tables, classes, tuple(texts))
 
 
 def _read_classes(classes: tuple[type, ...]) -> Digester:

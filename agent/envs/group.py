@@ -44,7 +44,7 @@ class Group(Protocol):
 
     def lend(self) -> None: ...
 
-    def take_back(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]: ...
+    def take_back(self, seeds: list[np.random.SeedSequence], restore: bool) -> list[np.ndarray]: ...
 
     def close(self) -> None: ...
 
@@ -128,14 +128,16 @@ class EnvGroup:
             self._saved, self._saved_before_reset = self.get_states(set()), False
         self.close()
 
-    def take_back(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
+    def take_back(self, seeds: list[np.random.SeedSequence], restore: bool) -> list[np.ndarray]:
         """Returns the first frames of new episodes, or none if the old ones go on.
 
-        The env is put back to just before its last reset, which is then done again. So one that
-        is plain data trains as if it had never been lent, and a real device is really reset."""
+        With `restore`, the env is put back to just before its last reset, which is then done
+        again. So plain data trains as if it had never been lent, and a device is really reset."""
         self._open()
         frames, saved, self._saved = self.start(seeds), self._saved, None
         assert saved
+        if not restore:
+            return frames
         with contextlib.suppress(CannotRestore):
             self.set_states(*saved)
             return [env.reset() for env in self.envs] if self._saved_before_reset else []

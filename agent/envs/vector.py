@@ -97,7 +97,7 @@ class VectorEnv:
         if not self._state_when_lent:
             return False
         self._state_when_lent = None
-        frames = self._group.take_back(self._fresh_seeds())
+        frames = self._group.take_back(self._fresh_seeds(), not self._group.fingerprint.handles)
         if not frames or (not self.lengths.any() and np.array_equal(frames, self.newest_frames)):
             return False
         for index, frame in enumerate(frames):

@@ -64,11 +64,13 @@ class Spread(abc.ABC):
     def lend(self) -> None:
         self._call("lend", [()] * len(self._parts))
 
-    def take_back(self, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
-        return self._first_frames("take_back", seeds)
+    def take_back(self, seeds: list[np.random.SeedSequence], restore: bool) -> list[np.ndarray]:
+        return self._first_frames("take_back", seeds, restore)
 
-    def _first_frames(self, method: str, seeds: list[np.random.SeedSequence]) -> list[np.ndarray]:
-        replies = self._call(method, [(seeds[part],) for part in self._parts])
+    def _first_frames(
+        self, method: str, seeds: list[np.random.SeedSequence], *more: Any
+    ) -> list[np.ndarray]:
+        replies = self._call(method, [(seeds[part], *more) for part in self._parts])
         return [frame for reply in replies for frame in reply]
 
     def _call(self, method: str, arguments: Arguments) -> list[Any]:

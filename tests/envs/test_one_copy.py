@@ -49,6 +49,12 @@ def test_evaluations_and_a_resume_change_no_bit_of_training(cli, workers):
     assert_same_run(straight, run)
 
 
+def test_a_resume_leaves_a_new_env_its_own_temporary_file(cli):
+    cli.ok(real("Marked"), SMALL, "--steps=20")
+    assert "Marked.mark differs from one copy" in cli.ok(real("Marked"), SMALL, "--steps=40").err
+    assert not marks("open-*")
+
+
 def test_a_simulator_is_really_reset_after_an_evaluation(cli):
     run = cli.train(real("Remote"), ONE, EVALUATED, "--steps=180")
     assert [row["score"] for row in read_csv(run / "log.csv")] == ["9"] * 20

@@ -104,9 +104,9 @@ def test_a_large_reward_is_learned_compressed_and_logged_in_full(cli):
 def test_the_graph_is_finalized_before_the_first_round(cli, monkeypatch):
     finalized, run_round = [], Loop.run_round
 
-    def spy(loop, draw):
+    def spy(*arguments):
         finalized.append(tf.compat.v1.get_default_graph().finalized)
-        return run_round(loop, draw)
+        return run_round(*arguments)
 
     monkeypatch.setattr(Loop, "run_round", spy)
     cli.ok(CARTPOLE, "--steps=160")
