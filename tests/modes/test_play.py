@@ -39,7 +39,7 @@ def test_play_records_true_crisp_real_time_videos_and_never_overwrites(cli):
 def test_a_video_runs_in_real_time_under_another_frame_skip(cli):
     run = cli.train(PONG, "--frame_skip=2 --steps=2")
     cli.ok("--mode=play --episodes=1 --eval_env=PongNoFrameskip-v4 --eval_max_frames=60")
-    with av.open(str(next(run.glob("gymRecordings/playingVids/*.mp4")))) as container:
+    with av.open(str(next(run.glob("gymRecordings/playingVids/on-*/*.mp4")))) as container:
         assert container.streams.video[0].average_rate == 60 / 4
 
 
