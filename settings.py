@@ -140,6 +140,7 @@ class Game:
         "largest",
         "Unit of scaled rewards: a power of ten near the largest so far, or an ordinary one's size",
         choices=("largest", "usual"),
+        formula="usual with a value knee or a reward power, otherwise largest",
     )
     reward_power: float = setting(
         1.0, "Learn from each reward's size raised to this power, which can change the best policy",
@@ -335,7 +336,7 @@ class Heads:
 
     value_knee: float = setting(
         0.0, "Outputs stand for returns on a scale that is logarithmic beyond this; 0 is linear",
-        within=(0, 1e9),
+        within=(0, 1e9), formula="1 for C51 and HL-Gauss, otherwise 0",
     )  # fmt: skip
     atoms: int = setting(51, "C51's support points", within=(2, 1001))
     v_min: float = auto(

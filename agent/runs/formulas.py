@@ -66,6 +66,9 @@ FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
     "bins": lambda s, env: 51 if s.reward_clip else 101,
     "bin_limit": lambda s, env: 20.0 if s.reward_clip else 200.0,
     "head": lambda s, env: ALGORITHMS[s.algorithm].default_head,
+    # Fixed bins need the knee for their range. Other heads learn far worse with it.
+    "value_knee": lambda s, env: float(s.head in ("c51", "hl_gauss")),
+    "reward_unit": lambda s, env: "usual" if s.value_knee or s.reward_power < 1 else "largest",
     "network": lambda s, env: {"grid": "grid", "vector": s.vector_network}.get(
         env.kind, s.picture_network
     ),

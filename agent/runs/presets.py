@@ -35,9 +35,9 @@ _ZOO: dict[str, Any] = dict(
 _NO_HORIZON: dict[str, Any] = dict(
     lr_schedule="power", lr_steps=50_000, ema_share=0.04, per_beta_steps=400_000
 )
-# Rewards are learned in the unit of an ordinary one, and every head spans returns of any size.
+# Rewards are learned in a unit found in play, and fixed bins span returns of any size.
 _ANY_SCALE: dict[str, Any] = dict(
-    reward_clip=0.0, scale_rewards=AUTO, reward_unit="usual", value_knee=1.0, huber_delta=0.0,
+    reward_clip=0.0, scale_rewards=AUTO, reward_unit=AUTO, value_knee=AUTO, huber_delta=0.0,
     atoms=127, v_min=-1e5, v_max=1e5, bins=127, bin_limit=1e5, blunder_gap=10.0,
 )  # fmt: skip
 _PIXELS = _NO_HORIZON | _ANY_SCALE | dict(

@@ -1,4 +1,4 @@
-"""Rewards and values of any size are learned with no flag, and the best policy stays the best."""
+"""Rewards and values of any size are learned, and the best policy stays the best."""
 
 import gymnasium as gym
 import numpy as np
@@ -84,6 +84,7 @@ def test_a_large_penalty_does_not_drown_small_rewards(tmp_path, head):
     run = qarcade.train(
         env=f"{__name__}:Levers-v0", env_kwargs={"prize": 0.01, "last": -10}, head=head,
         steps=120_000, target_score=0.499, run_dir=tmp_path, video_freq=0, eval_freq=4000,
+        value_knee=1,
     )  # fmt: skip
     assert qarcade.evaluate(run, episodes=3)["mean"] == pytest.approx(0.5)
 
@@ -102,7 +103,7 @@ def test_a_gamble_is_worth_its_mean(tmp_path, head):
 def test_a_bad_bet_that_is_only_explored_adds_nothing_to_the_steps_before_it(tmp_path):
     run = qarcade.train(
         env=f"{__name__}:Casino-v0", steps=20_000, epsilon_final=0.3, run_dir=tmp_path,
-        video_freq=0, eval_freq=0,
+        video_freq=0, eval_freq=0, value_knee=1,
     )  # fmt: skip
     assert qarcade.load_policy(run).q_values(0) == pytest.approx([3, 2], abs=0.5)
 
@@ -119,3 +120,10 @@ def test_the_curve_of_q_is_in_the_envs_own_units(tmp_path):
         log_freq=1000, **SMALL,
     )  # fmt: skip
     assert watch.last["mean_q"] == pytest.approx(500 * 2 / 3, rel=0.2)  # Two levers in three pay.
+
+
+@pytest.mark.slow
+def test_the_default_agent_finds_a_rare_prize_among_step_costs(tmp_path):
+    quiet = dict(video_freq=0, eval_freq=0, diagnostics_freq=0)
+    run = qarcade.train(env="Taxi", steps=60_000, seed=11, run_dir=tmp_path, **quiet)
+    assert qarcade.evaluate(run, episodes=30)["mean"] > -50  # Never delivering scores -200.
