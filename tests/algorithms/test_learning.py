@@ -89,6 +89,7 @@ def test_sarsa_walks_the_safe_path_and_q_learning_the_short_one(cli, flags, safe
         PLAIN, "--discount=0.99 --layer_norm=none --init=uniform --weight_decay=0",
         "--env=tests.toy_envs:Cliff-v0 --layers=64 --steps=40k --lr_steps=40k --num_envs=32",
         "--epsilon_final=0.3 --epsilon_steps=8k --learning_rate=0.005 --train_freq=32",
+        "--lr_schedule=linear --lr_final_share=0.05 --ema_share=0",
         "--rollout_steps=4 --rollout_epochs=2", flags, QUIET,
     )  # fmt: skip
     path = greedy_path(qarcade.load_policy(run).q_values(np.eye(15)))
