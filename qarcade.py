@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +53,8 @@ if TYPE_CHECKING:
 
 __all__ = [  # noqa: RUF022 (grouped by subject)
     "PRETRAINED", "Callback", "RunError", "RunFolder", "Settings", "UsageError", "Utility",
-    "curves", "evaluate", "export", "load_policy", "main", "play", "pretrained", "report", "train",
+    "curves", "evaluate", "export", "load_policy", "main", "play", "pretrained", "record", "report",
+    "train",
     # For parts of your own; see docs/own-parts.md.
     "Algorithm", "QLearning", "RolloutAlgorithm", "DQN", "DQNLambda", "SARSA", "PQN", "A2C", "PPO",
     "SAC", "Batch", "n_step_batch",
@@ -106,8 +107,18 @@ def play(run_dir: _Path, **flags: Any) -> list[dict[str, Any]]:
     return mode.play(_command(flags | {"run_dir": run_dir, "mode": "play"}))
 
 
+def record(dataset: _Path, controller: Callable[[Any], Any] | None = None, **flags: Any) -> Path:
+    """Adds episodes to a Minari dataset, and returns its folder.
+
+    They are played by `controller`, a function from observation to action, or else by the agent
+    that the flags name, or with `human=True` by you."""
+    from agent.modes import record as mode
+
+    return mode.record(_command(flags | {"dataset": dataset, "mode": "record"}), controller)
+
+
 def export(run_dir: _Path, out: _Path = "", **flags: Any) -> Path:
-    """Writes a SavedModel, or an ONNX file if `out` ends so, and returns its path."""
+    """Writes a SavedModel, an ONNX file if `out` ends so, or `format="run"`; returns its path."""
     from agent.modes.export import write_export
 
     return write_export(_command(flags | {"run_dir": run_dir, "out": out, "mode": "export"}))
@@ -169,6 +180,8 @@ def _command(flags: dict[str, Any]) -> "Command":
                 f"{x.__module__}:{x.__name__}" if isinstance(x, type) else x for x in flags[name]
             ]
             flags = flags | {name: ",".join(map(str, words))}
+    if isinstance(flags.get("dataset"), os.PathLike):  # A relative path may look like an id.
+        flags = flags | {"dataset": Path(flags["dataset"]).absolute()}
     return Command.parse(
         {name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in flags.items()}
     )

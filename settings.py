@@ -25,7 +25,7 @@ class RunError(Exception):
 
 MAX_STEPS = 10**12
 REPEATED = ("sweep", "search")  # Each use of these flags adds a line to their value.
-_MAX_TEXT = 4096
+_MAX_TEXT, _ANY_LENGTH = 4096, (*REPEATED, "spaces")
 _REPR = reprlib.Repr()
 _REPR.maxstring = 60
 
@@ -52,7 +52,9 @@ def auto(usual: Any, help: str, formula: str, *args: Any, **kwargs: Any) -> Any:
 
 STEPS, GAMES = "agent steps", "games"
 POSITIVE, SHARE, SEEDS = (1, MAX_STEPS), (0, 1), (0, 2**32 - 1)
-MODES = ("train", "play", "evaluate", "report", "import", "export", "sweep", "list", "trust")
+MODES = (
+    "train", "play", "evaluate", "record", "report", "import", "export", "sweep", "list", "trust"
+)  # fmt: skip
 # Each of these is a short name from one of our tables, or a user's own module:Class.
 PARTS = ("algorithm", "head", "network", "optimizer")
 
@@ -61,7 +63,9 @@ PARTS = ("algorithm", "head", "network", "optimizer")
 class Task:
     """What to learn"""
 
-    env: str = setting("PongNoFrameskip-v4", "Atari game, Gymnasium id, or your own module:Id")
+    env: str = setting(
+        "PongNoFrameskip-v4", "Atari game, Gymnasium id, your own module:Id, or none with --offline"
+    )
     preset: str = auto(
         "fast", "Recipe that the other flags adjust",
         "ours for these observations and actions, and for --algorithm",
@@ -85,7 +89,7 @@ class Variant:
     algorithm: str = setting("dqn", "How experience becomes updates")
     head: str = auto(
         "scalar", "What the network predicts for each action",
-        "policy for A2C and PPO, squashed for SAC, otherwise scalar",
+        "policy for A2C and PPO, squashed for SAC, actor for BC, otherwise scalar",
     )  # fmt: skip
     noisy: bool = setting(False, "Explore by learned weight noise in place of epsilon")
     munchausen: bool = setting(False, "Add the scaled log-policy to the reward")
@@ -103,6 +107,7 @@ class Game:
     wrappers: str = setting(
         "", "Wrappers, innermost first, such as 'module:Class TimeLimit{\"max_episode_steps\":9}'"
     )
+    spaces: str = setting("", "The spaces of --env=none, as JSON; they are taken from --dataset")
     game_mode: int | None = setting(None, "Atari game variation; auto is the usual", "", (0, 255))
     difficulty: int | None = setting(None, "Atari difficulty; auto is the usual", "", (0, 255))
     action_masks: bool = auto(False, "Obey the env's action masks", "on if the env has masks")
@@ -138,9 +143,10 @@ class Game:
     )  # fmt: skip
     reward_unit: str = setting(
         "largest",
-        "Unit of scaled rewards: a power of ten near the largest so far, or an ordinary one's size",
-        choices=("largest", "usual"),
-        formula="usual with a value knee or a reward power, otherwise largest",
+        "Unit of scaled rewards: a power of ten near the largest so far, the same but at most 100 "
+        "ordinary rewards, or an ordinary one's size",
+        choices=("largest", "capped", "usual"),
+        formula="usual with a value knee or a reward power, otherwise capped",
     )
     reward_power: float = setting(
         1.0, "Learn from each reward's size raised to this power, which can change the best policy",
@@ -264,8 +270,8 @@ class Learning:
     )
     blunder_gap: float = setting(
         0.0,
-        "A block's returns stop before an exploring step that changes the value by more than this; "
-        "0 is off",
+        "A block's returns stop before an exploring step that changes the value by more than this "
+        "many ordinary rewards; 0 is off",
     )
     advantage_learning: float = setting(
         0.0, "Share of max Q - Q(s, a) taken off a block's returns", within=(0, 0.99)
@@ -399,13 +405,43 @@ class SoftActorCritic:
 
 
 @dataclass(frozen=True)
+class FromData:
+    """Learning from recorded episodes"""
+
+    dataset: str = setting("", "Minari dataset to learn from, or to record: its id, or a path")
+    offline: bool = auto(
+        False, "Learn from --dataset alone, and use the env only for evaluation",
+        "on for behaviour cloning",
+    )  # fmt: skip
+    pretrain_steps: int = auto(
+        0, "Learn from --dataset alone for this long, before any play",
+        "--learning_starts with a dataset, in place of random play", STEPS,
+    )  # fmt: skip
+    dataset_share: float = setting(
+        0.5, "Share of each batch that comes from --dataset, once play has begun", within=SHARE
+    )
+    imitation_weight: float = setting(
+        1.0, "Weight of the loss that favours the dataset's actions: CQL's for DQN, and a squared "
+        "error for SAC", within=(0, 1e6),
+    )  # fmt: skip
+    imitation_temperature: float = setting(
+        1.0, "Temperature of CQL's soft maximum over Q, in learning's unit", within=(1e-6, 1e6)
+    )
+    imitation_steps: int = setting(
+        50_000, "Play after which --imitation_weight has halved; it falls as 1 / (1 + play / this)",
+        STEPS, POSITIVE,
+    )  # fmt: skip
+
+
+@dataclass(frozen=True)
 class Budget:
     """Budget"""
 
     steps: int = setting(50_000_000, "Stop at the round that reaches this", STEPS, POSITIVE)
     episodes: int | None = setting(
         None,
-        "Auto is no limit in training, 3 in play and --final_episodes in evaluation",
+        "Episodes to play. Auto is no limit in training and for --human, 3 in play, 10 in "
+        "recording and --final_episodes in evaluation",
         GAMES,
         (1, 10**9),
     )
@@ -485,8 +521,8 @@ class Machine:
 
 @dataclass(frozen=True)
 class Settings(
-    Machine, Evaluation, Logging, Budget, SoftActorCritic, ActorCritic, Heads, Exploration,
-    Optimizer, Learning, Architecture, Frames, Game, Variant, Task,
+    Machine, Evaluation, Logging, Budget, FromData, SoftActorCritic, ActorCritic, Heads,
+    Exploration, Optimizer, Learning, Architecture, Frames, Game, Variant, Task,
 ):  # fmt: skip
     """All that a run keeps in settings.json. agent/runs makes one from a preset and flags."""
 
@@ -531,14 +567,15 @@ class Options:
     checkpoint: str = setting(
         "latest",
         "Weights to use: latest, best or a step; or what to import",
-        modes="play evaluate export import",
+        modes="play evaluate record export import",
     )
     pretrained: bool = setting(
         False, "Use the agent that ships with qarcade for --env, or for Pong"
     )
     format: str | None = setting(
-        None, "Export format; auto goes by --out", choices=("savedmodel", "onnx"), modes="export"
-    )
+        None, "Export format, where run is a small run folder that plays; auto goes by --out",
+        choices=("savedmodel", "onnx", "run"), modes="export",
+    )  # fmt: skip
     source: str | None = setting(
         None,
         "Trainer that wrote an imported checkpoint; auto goes by its names",
@@ -575,7 +612,11 @@ class Options:
         modes="import",
     )
     scope: str = setting("", "Import only the variables whose names begin so", modes="import")
-    render: bool = setting(False, "Show play live in a window", modes="play")
+    render: bool = setting(False, "Show the env live in a window", modes="train play record")
+    human: bool = setting(False, "Play the episodes yourself, at the keyboard", modes="record")
+    keys: str = setting(
+        "", "Your own keys for discrete actions, such as 'left=0 down=1 none=2'", modes="record"
+    )
     overlay: bool = setting(False, "Draw Q and the value over time beside the game", modes="play")
     saliency: bool = setting(False, "Tint the pixels that the best Q depends on", modes="play")
     gif: bool = setting(False, "Also write each game's first 30 seconds as a GIF", modes="play")
@@ -646,7 +687,7 @@ def _spec(group: type, field: "dataclasses.Field[Any]") -> Spec:
 
 LEARNING_GROUPS = (
     Task, Variant, Game, Frames, Architecture, Learning, Optimizer, Exploration, Heads,
-    ActorCritic, SoftActorCritic,
+    ActorCritic, SoftActorCritic, FromData,
 )  # fmt: skip
 GROUPS = (Options, *LEARNING_GROUPS, Budget, Logging, Evaluation, Machine)
 SPECS = {f.name: _spec(group, f) for group in GROUPS for f in dataclasses.fields(group)}
@@ -686,7 +727,7 @@ def _fault(spec: Spec, value: Any) -> str | None:
     if not isinstance(value, kinds) or isinstance(value, bool) != (spec.kind is bool):
         return f"is not of type {spec.kind.__name__}"
     low, high = spec.within
-    if spec.kind is str and len(value) > _MAX_TEXT and spec.name not in REPEATED:
+    if spec.kind is str and len(value) > _MAX_TEXT and spec.name not in _ANY_LENGTH:
         return f"is longer than the limit of {_MAX_TEXT:,} characters"
     if spec.kind in (int, float) and not low <= value <= high:  # NaN too.
         return f"is not between {low:,} and {high:,}"

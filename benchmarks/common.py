@@ -17,6 +17,7 @@ from utils.run_folder.run_record import library_versions
 from utils.system import files, machine, provenance
 
 ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT / "data" / "benchmarks"
 RESULTS = ROOT / "benchmarks" / "results"
 
 

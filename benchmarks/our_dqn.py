@@ -20,7 +20,7 @@ def make_loop(flags: dict[str, Any]) -> Loop:
     session = build.make_training_session(settings, spec)
     envs = build.make_envs(settings, build.open_group(settings))
     with session.graph.as_default():
-        loop = build.make_loop(settings, envs, session)
+        loop = build.make_loop(settings, spec, envs, session)
         session.run(v1.global_variables_initializer())
     return loop
 

@@ -2,6 +2,7 @@
 
 from agent.algorithms.a2c import A2C
 from agent.algorithms.base import Algorithm
+from agent.algorithms.bc import BC
 from agent.algorithms.dqn import DQN
 from agent.algorithms.ppo import PPO
 from agent.algorithms.pqn import PQN
@@ -13,7 +14,7 @@ from settings import Settings
 ALGORITHMS: Table[Algorithm] = Table(
     "algorithm",
     Algorithm,
-    {"dqn": DQN, "sarsa": SARSA, "pqn": PQN, "a2c": A2C, "ppo": PPO, "sac": SAC},
+    {"dqn": DQN, "sarsa": SARSA, "pqn": PQN, "a2c": A2C, "ppo": PPO, "sac": SAC, "bc": BC},
 )
 
 

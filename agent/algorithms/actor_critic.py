@@ -114,6 +114,7 @@ class ActorCritic(RolloutAlgorithm):
     def check(cls, s: Settings) -> None:
         refuse_q_learning(s)
         refuse({f"--head={s.head} is for --algorithm=sac": HEADS[s.head].is_squashed})
+        refuse({f"--head={s.head} is for --algorithm=bc": not HEADS[s.head].has_value})
         for_q = {"target_tau": s.target_tau < 1, f"head={s.head}": not HEADS[s.head].is_policy}
         refuse({f"--{flag} is for Q-learning, not {s.algorithm}": x for flag, x in for_q.items()})
         refuse({f"{s.algorithm} takes --gae_lambda in place of --n_step": s.n_step > 1})

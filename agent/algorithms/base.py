@@ -60,6 +60,9 @@ class Algorithm(ABC):
     """
 
     replays: ClassVar[bool] = False  # Whether it keeps old experience, and so learns every round.
+    takes_datasets: ClassVar[bool] = False  # Whether it can learn from the store's dataset.
+    is_offline: ClassVar[bool] = False  # Whether it learns from nothing else.
+    networks: ClassVar[int] = 1  # How many it trains, for the estimate of its memory.
     default_head: ClassVar[str] = "scalar"
     # Whether an action must be one integer. Otherwise it may be a vector; see `ActionLayout`.
     needs_numbered_actions: ClassVar[bool] = True
@@ -87,7 +90,9 @@ class Algorithm(ABC):
 
     @abstractmethod
     def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:
-        """Ends the round, whose steps the frame store has put at `rows`."""
+        """Ends the round, whose steps the frame store has put at `rows`.
+
+        While a run learns from a dataset alone, `act` is not called and there are no rows."""
 
     def epsilon(self, step: int) -> float:
         """The chance of a random action, for the logs."""

@@ -21,7 +21,7 @@ from utils.system.tensorflow_loader import tf
 
 
 class DQN(QLearning):
-    replays = True
+    replays = takes_datasets = True
 
     def __init__(self, settings: Settings, context: Context) -> None:
         super().__init__(settings, context)

@@ -35,7 +35,7 @@ _MIN_IMAGES_TO_SPLIT_BATCH = 16
 
 
 class DQNLambda(QLearning):
-    replays = True
+    replays = takes_datasets = True
 
     def __init__(self, settings: Settings, context: Context) -> None:
         super().__init__(settings, context)
@@ -100,10 +100,9 @@ class DQNLambda(QLearning):
             bonus = share * advantages
         next_atoms, next_probs = (np.einsum("sa,sak->sk", policy, x)[after] for x in (atoms, probs))
 
-        # How much better or worse than the best action's Q each exploring step turned out.
-        next_values = s.discount * ~steps["terminal"] * np.sum(next_atoms * next_probs, axis=2)
-        surprises = (advantages < 0) * (steps["reward"] + next_values - q[before].max(axis=2))
-        lambdas = self._lambdas(blocks.rows, surprises, now)
+        next_values = np.sum(next_atoms * next_probs, axis=2)
+        goes_on = self._goes_on(blocks.rows, steps, q[before], advantages, next_values)
+        lambdas = self._lambdas(goes_on, now)
         atoms, probs = self._returns(steps, next_atoms, next_probs, lambdas)
         self.kept.add(
             row=blocks.rows, place=blocks.places, weight=blocks.weights,
@@ -137,19 +136,33 @@ class DQNLambda(QLearning):
             for outputs, part in passes
         ]
 
-    def _lambdas(self, rows: np.ndarray, surprises: np.ndarray, now: Now) -> np.ndarray:
-        """How far each step's return goes on into the next step's, [time, block]."""
-        s, lambdas = self.settings, np.zeros(rows.shape)
+    def _goes_on(
+        self,
+        rows: np.ndarray,
+        steps: np.ndarray,
+        q: np.ndarray,
+        advantages: np.ndarray,
+        next_values: np.ndarray,
+    ) -> np.ndarray:
+        """Whether the return of each step but the last may go on into the next step's."""
+        s = self.settings
         goes_on = self.store.previous(rows[1:]) == rows[:-1]  # Unless a new episode began there.
         if s.blunder_gap:
             # As in Watkins's Q(lambda), but only where exploring made a large difference.
             # Otherwise one large penalty would drown the rewards of all the steps before it.
             # Windfalls are cut off too: a gamble would look good if only its losses were.
-            goes_on &= np.abs(surprises[1:]) <= s.blunder_gap
+            outcomes = steps["reward"] + s.discount * ~steps["terminal"] * next_values
+            surprises = (advantages < 0) * (outcomes - q.max(axis=2))
+            goes_on &= np.abs(surprises[1:]) <= s.blunder_gap * self.store.ordinary_reward
+        return np.asarray(goes_on)
+
+    def _lambdas(self, goes_on: np.ndarray, now: Now) -> np.ndarray:
+        """How far each step's return goes on into the next step's, [time, block]."""
+        s, lambdas = self.settings, np.zeros((len(goes_on) + 1, goes_on.shape[1]))
         lambdas[:-1] = self.schedules.moving(s.q_lambda, s.q_lambda_final, now.step) * goes_on
         if self.model.head.distributional:
             # Averaging two distributions' atoms would narrow them. Choosing one by lambda does not.
-            return np.asarray(self.rng.random(rows.shape) < lambdas)
+            return np.asarray(self.rng.random(lambdas.shape) < lambdas)
         return lambdas
 
     def _returns(

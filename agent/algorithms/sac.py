@@ -28,7 +28,8 @@ from utils.system.tensorflow_loader import tf, v1
 
 
 class SAC(Algorithm):
-    replays = True
+    replays = takes_datasets = True
+    networks = 3
     default_head = "squashed"
     needs_numbered_actions = False
 
@@ -45,7 +46,7 @@ class SAC(Algorithm):
         self.memory = UniformReplay(self.store, pick(ReplaySettings, settings), self.rng)
         self.forward = self.forward_pass(model.online)
         self.noise = HeldNoise(settings.num_envs, self.dimensions, context.acting_rng)
-        self.warming_up = settings.learning_starts > 0
+        self.warming_up = settings.learning_starts > 0 and not settings.dataset
 
         with tf.name_scope("td_target"):
             y = self.td_target()
@@ -81,6 +82,11 @@ class SAC(Algorithm):
         actions, log_probs = self.draw(model.prediction, "actions")
         q = lowest_q(self.critics, model.seen, actions)
         actor = tf.stop_gradient(self.alpha) * log_probs - q
+        if self.settings.dataset:
+            # The critics know only the dataset's actions, so on its states the actor stays near
+            # those. The weight is relative to Q's size (Fujimoto and Gu 2021, eq. 5).
+            distance = tf.reduce_mean(tf.square(actions - model.taken), axis=1)
+            actor += model.fed("imitation") * tf.stop_gradient(tf.reduce_mean(tf.abs(q))) * distance
 
         # Alpha rises while the entropy is below its target. With log alpha in alpha's place the
         # gradient has the same sign, and does not vanish as alpha becomes small.
@@ -138,6 +144,7 @@ class SAC(Algorithm):
     def uses(cls, s: Settings) -> set[str]:
         replay = {"batch_size", "replay_size", "train_freq", "n_step", "target_tau"}
         others = {"random_warmup", "explore_hold", "huber_delta", "value_knee"}
+        others |= {"dataset_share", "imitation_weight", "imitation_steps"}
         return super().uses(s) | replay | others | set(field_names(SoftActorCritic))
 
     @classmethod

@@ -18,6 +18,10 @@ class Schedules:
     lr_stairs: int
     per_beta: float
     per_beta_steps: int
+    offline: bool = False
+    pretrain_steps: int = 0
+    imitation_weight: float = 0.0
+    imitation_steps: int = 1
 
     def epsilon(self, step: int) -> float:
         """The decay counts from the start of learning."""
@@ -40,6 +44,11 @@ class Schedules:
     def beta(self, step: int) -> float:
         """Prioritized replay's importance exponent."""
         return _between(self.per_beta, 1, step / self.per_beta_steps)
+
+    def imitation(self, step: int) -> float:
+        """The pull toward a dataset's actions fades once the agent can try others for itself."""
+        played = 0 if self.offline else max(0, step - self.pretrain_steps)
+        return self.imitation_weight / (1 + played / self.imitation_steps)
 
     def moving(self, start: float, end: float | None, step: int) -> float:
         """A value that moves along with the learning rate. With no `end` it is constant."""

@@ -14,6 +14,7 @@ from agent import seeds
 from agent.algorithms.now import Now
 from agent.algorithms.schedules import Schedules
 from agent.memory.returns import Batch
+from agent.memory.store import is_recorded
 from agent.networks.calls import RepeatedCalls
 from agent.networks.model import Model, Objective
 from settings import RunError
@@ -68,6 +69,8 @@ class Updater:
         """One gradient step, by default on the model's first objective. `more` feeds an algorithm's
         own placeholders. Returns each example's error, which is its new priority."""
         model, number = self._model, self.totals.updates + 1
+        if model.is_fed("imitation"):
+            more["imitation"] = is_recorded(batch.rows) * self._schedules.imitation(now.step)
         feed = model.feed(vars(batch) | more)
         feed[model.learning_rate] = self._schedules.rate(now.step)
         feed[model.noise_seed] = seeds.noise_seed(self._rng)

@@ -46,12 +46,41 @@ class Actions:
     def encode(self, value: Any) -> Any:
         """The inverse of `value`. A number is among all of the actions, whichever are offered."""
         vector = np.concatenate([
-            part.encode(functools.reduce(operator.getitem, part.path, value))
+            part.encode(_within(value, part))
             for part, _ in self.layout.columns()
         ])  # fmt: skip
         if not self.count:
             return vector
         return int(np.ravel_multi_index(tuple(vector), self.layout.choices))
+
+    def ours(self, value: Any) -> Any:
+        """The action that somebody else's `value` amounts to, or a ValueError if there is none.
+
+        A continuous one is clipped to its bounds, as most envs do."""
+        if self._is_discrete and np.size(value) == 1:  # The usual case, quickly.
+            number = np.asarray(value).item() - self.layout.parts[0].low[0]
+            if number in self.offered:
+                return self.offered.index(number)
+        parts = [(x, np.ravel(_within(value, x))) for x, _ in self.layout.columns()]
+        if not all(np.isfinite(numbers).all() for _, numbers in parts):
+            raise ValueError("the action holds NaN or infinity")
+        for part, numbers in parts:
+            low, high = part.bounds
+            if len(numbers) != len(low) or (
+                part.is_discrete and ((numbers < low) | (numbers > high) | (numbers % 1 > 0)).any()
+            ):
+                raise ValueError(f"the action {numbers.tolist()} is not in {self.space}")
+        vector = np.concatenate([part.encode(x.clip(*part.bounds)) for part, x in parts])
+        if not self.count:
+            return vector
+        number = int(np.ravel_multi_index(tuple(vector.astype(int)), self.layout.choices))
+        if number not in self.offered:
+            raise ValueError(f"the action {value} is not among --actions")
+        return self.offered.index(number)
+
+    def flat_mask(self, mask: Any) -> np.ndarray:
+        """One array, which `legal` reads as it does `mask`."""
+        return _flatten(mask, self.space).astype(np.int8)
 
     def names(self) -> tuple[str, ...]:
         """One for each of the network's outputs."""
@@ -114,6 +143,10 @@ def _parts(space: Any, env_name: str, path: tuple[Any, ...] = ()) -> Iterator[Ac
     low, high = (tuple(bound.ravel().tolist()) for bound in bounds)
     is_discrete = not isinstance(space, spaces.Box)
     yield ActionPart(path, bounds[0].shape, np.dtype(space.dtype).name, low, high, is_discrete)
+
+
+def _within(value: Any, part: ActionPart) -> Any:
+    return functools.reduce(operator.getitem, part.path, value)
 
 
 def _assemble(space: Any, found: dict[Any, np.ndarray], path: tuple[Any, ...] = ()) -> Any:

@@ -1,5 +1,6 @@
 """One Atari game on ALE: frame skip, sticky actions, no-op starts and exact restore."""
 
+from collections.abc import Callable
 from typing import Any
 
 import ale_py
@@ -15,7 +16,7 @@ from agent.envs.tables import Tables
 from agent.states import Layout, Part
 from settings import UsageError
 
-_FRAMES_PER_SECOND = 60
+FRAMES_PER_SECOND = 60
 _NOOP = Action.NOOP.value
 _ACTIONS = {action.value: action for action in Action.__members__.values()}
 
@@ -28,8 +29,11 @@ class AtariEnv:
     the clone taken before the game's reset and the joystick's position on every frame since.
     """
 
-    def __init__(self, env_id: EnvId, settings: EnvSettings) -> None:
-        self._settings = settings
+    def __init__(self, env_id: EnvId, settings: EnvSettings, draws: bool = False) -> None:
+        """With `draws`, `observation` shows what flickers too, as the agent's frames do."""
+        self._settings, self._draws = settings, draws
+        self._last_but_one: np.ndarray | None = None
+        self.on_frame: Callable[[], None] | None = None  # Called within a step, for a live window.
         self._ram = env_id.ram
         self._skip = env_id.frame_skip if settings.frame_skip is None else settings.frame_skip
         self._sticky = env_id.sticky if settings.sticky is None else settings.sticky
@@ -68,7 +72,7 @@ class AtariEnv:
         self.spec = EnvSpec(
             layout=Layout(ram if self._ram else Part(self._preprocess.frame_shape, "uint8")),
             action_names=tuple(action.name for action in actions),
-            steps_per_second=_FRAMES_PER_SECOND / (self._skip or 3),
+            steps_per_second=FRAMES_PER_SECOND / (self._skip or 3),
             actions=offer,
         )
 
@@ -83,7 +87,7 @@ class AtariEnv:
         if self._settings.noop_max:
             for _ in range(self._rng.integers(1, self._settings.noop_max + 1)):
                 self._emulate(_NOOP)
-        self._life_begins = True
+        self._life_begins, self._last_but_one = True, None
         return self._frame(pool=False)
 
     def step(self, action: int) -> Step:
@@ -93,14 +97,19 @@ class AtariEnv:
         skip = int(self._rng.integers(2, 5)) if self._skip == RANDOM_SKIP else self._skip
         sticks = self._rng.random(skip) < self._sticky if self._sticky else [False] * skip
         lives, reward, pool = ale.lives(), 0.0, self._settings.pool_steps
+        self._last_but_one = None
         if pool:
             self._grab(self._screens[0])
         for frame, stuck in enumerate(sticks):
             if self._settings.max_pool and not pool and 0 < frame == skip - 1:
                 self._grab(self._screens[0])
                 pool = True
+            if self._draws and 0 < frame == skip - 1:
+                self._last_but_one = self.screen()
             held = self._joystick[-1] if self._joystick else _NOOP
             reward += self._emulate(held if stuck else wanted)
+            if self.on_frame:
+                self.on_frame()
             if ale.game_over():
                 break
         terminated = ale.game_over(with_truncation=False)
@@ -110,6 +119,12 @@ class AtariEnv:
 
     def screen(self) -> np.ndarray:
         return np.asarray(self.ale.getScreenRGB())
+
+    def observation(self) -> tuple[Any, dict[str, Any]]:
+        shown = self.ale.getRAM() if self._ram else self.screen()
+        if not self._ram and self._last_but_one is not None:
+            shown = np.maximum(shown, self._last_but_one)
+        return shown, {"lives": self.ale.lives()}
 
     def get_state(self, tables: Tables | None = None) -> dict[str, Any]:
         return {

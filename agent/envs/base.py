@@ -106,6 +106,9 @@ class Env(Protocol):
     def screen(self) -> np.ndarray | None:
         """The RGB picture that a person would see, if there is one."""
 
+    def observation(self) -> tuple[Any, dict[str, Any]]:
+        """The latest one before any preprocessing, and what learning needs of its info."""
+
     def get_state(self, tables: "Tables | None" = None) -> dict[str, Any]:
         """With `tables`, large values go there, and the state holds only their digests."""
 

@@ -17,11 +17,14 @@ def make_env(settings: EnvSettings, draws: bool = True, copy: int = 0) -> Env:
 
     Copies with different numbers draw different random numbers while they are made."""
     env_id = ids.parse(settings.env)
-    return AtariEnv(env_id, settings) if env_id.rom else GenericEnv(env_id, settings, draws, copy)
+    if env_id.rom:
+        return AtariEnv(env_id, settings, draws)
+    return GenericEnv(env_id, settings, draws, copy)
 
 
 def make_envs(settings: EnvSettings, count: int, draws: bool) -> list[Env]:
     """For playing side by side: `count` envs, or only one if no more can be open."""
+    check_playable(settings)
     envs: list[Env] = []
     try:
         for index in range(count):
@@ -32,6 +35,11 @@ def make_envs(settings: EnvSettings, count: int, draws: bool) -> list[Env]:
         close_all(envs)
         raise
     return envs
+
+
+def check_playable(settings: EnvSettings) -> None:
+    if settings.env == ids.NO_ENV:
+        raise UsageError("this run learned from a dataset with no env; give --eval_env to play it")
 
 
 def close_all(envs: Iterable[Env]) -> None:

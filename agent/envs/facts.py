@@ -28,7 +28,7 @@ _JOYSTICK = ActionLayout.numbered(18)
 
 @dataclass(frozen=True)
 class EnvFacts:
-    DEPENDS_ON: ClassVar = "env", "env_kwargs", "wrappers", "observation", "channels"
+    DEPENDS_ON: ClassVar = "env", "env_kwargs", "wrappers", "spaces", "observation", "channels"
 
     id: EnvId
     kind: str  # A picture, a grid or a vector.
@@ -46,13 +46,15 @@ class EnvFacts:
         return bool(self.id.rom) and not self.id.ram
 
     @classmethod
-    def of(cls, settings: EnvSettings) -> Self:
+    def of(cls, settings: EnvSettings, may_step: bool = True) -> Self:
         env_id = ids.parse(settings.env)
         if env_id.rom:
             kind = "vector" if env_id.ram else "picture"
             return cls(env_id, kind, env_spec, has_quantities=env_id.ram)
         with contextlib.closing(GenericEnv(env_id, settings, draws=False)) as env, as_usage_error():
-            env.check_pictures()  # It resets, so an env that cannot even start is refused here.
+            env.reset()  # An env that cannot even start is refused here.
+            if may_step and env_id.canonical != ids.NO_ENV:
+                env.check_pictures()
             has_masks, layout = env.has_masks(), env.spec.layout
             limit, count = time_limit(env.gym_env), _fixed_count(env_id, env.gym_env)
         shape = layout.frames.shape

@@ -20,10 +20,11 @@ from agent import seeds
 from agent.envs import copies, extras, making, snapshot, watchdog
 from agent.envs.actions import Actions
 from agent.envs.base import FIRST_EVALUATION_COPY, EnvFault, EnvSettings, EnvSpec, Step
-from agent.envs.ids import EnvId
+from agent.envs.ids import NO_ENV, EnvId
 from agent.envs.native import FirstOfVector
 from agent.envs.observations import Observer
 from agent.envs.own_reward import RewardMeter, as_number, layers
+from agent.envs.spaces_only import SpacesOnly
 from agent.envs.tables import Tables
 from agent.user_code.faults import explain, place_of
 from agent.user_code.generators import GlobalGenerators
@@ -59,10 +60,13 @@ class GenericEnv:
         generators = GlobalGenerators(seeds.stream(settings.seed, seeds.Stream.MAKING_ENVS, copy))
         how = name, settings.env_kwargs, settings.wrappers, draws, settings.num_envs or 1
 
+        def make() -> gym.Env[Any, Any]:
+            return SpacesOnly(settings.spaces) if name == NO_ENV else making.make(*how)
+
         with contextlib.ExitStack() as cleanup:
             try:
                 with watchdog.Waiting(self._describe_call, watchdog.OPENING_SECONDS), generators:
-                    self.gym_env = env = copies.take(settings, lambda: making.make(*how))
+                    self.gym_env = env = copies.take(settings, make)
                 cleanup.callback(_release, settings, env)
                 self._spaces = env.action_space, env.observation_space
             except (UsageError, EnvFault):
@@ -173,7 +177,6 @@ class GenericEnv:
 
     def check_pictures(self) -> None:
         """Raises an EnvFault if the first picture with anything in it is on the wrong scale."""
-        self.reset()
         if self.spec.is_image:
             for observation in itertools.islice(self.wander(), _STEPS_TO_SEE_A_PICTURE):
                 with self.blaming("reset"):
@@ -186,6 +189,11 @@ class GenericEnv:
         if (picture := self._observe.picture) is None or picture.shape[2] == 3:
             return picture
         return np.repeat(picture.max(axis=2, keepdims=True), 3, axis=2)
+
+    def observation(self) -> tuple[Any, dict[str, Any]]:
+        observation, info = self._shown
+        mask = self._mask(observation, info) if self._has_masks else None
+        return observation, {} if mask is None else {"action_mask": self._actions.flat_mask(mask)}
 
     def get_state(self, tables: Tables | None = None) -> dict[str, Any]:
         return {
@@ -239,6 +247,7 @@ class GenericEnv:
         return seed
 
     def frame(self, observation: Any, info: Any, over: bool) -> np.ndarray:
+        self._shown = observation, info
         if not self._has_masks or (mask := self._mask(observation, info)) is None:
             return self._observe(observation)
         legal = self._actions.legal(mask)

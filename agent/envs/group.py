@@ -112,6 +112,14 @@ class EnvGroup:
             records[name] = columns[name]
         return records, screen
 
+    def each(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
+        """Calls that method of some of the envs, by their places here. Nothing is restarted."""
+        results = {}
+        for i, given in arguments.items():
+            self._busy[0] = self._indices[i]
+            results[i] = getattr(self.envs[i], method)(*given)
+        return results
+
     def get_states(self, omit: set[str]) -> States:
         """Each env's state, and the tables that they refer to, except those in `omit`."""
         tables = Tables(omit=omit)

@@ -16,6 +16,7 @@ from agent.user_code.modules import import_user_module
 from settings import UsageError
 
 RANDOM_SKIP = 0
+NO_ENV = "none"
 # Envs that a Python program has handed us as functions, by the ids that they were given.
 FACTORY_PREFIX = "python/"
 FACTORIES: dict[str, Callable[..., Any]] = {}
@@ -43,6 +44,8 @@ class EnvId:
 def parse(text: str) -> EnvId:
     """Imports the module of a `module:Id`."""
     module, name = split(text)
+    if not module and name.lower() == NO_ENV:
+        return EnvId(NO_ENV)
     if module in (None, "ale_py"):  # Gymnasium's way to name an Atari game.
         return _atari(name) or EnvId(_registered(name))
     import_user_module(module or "")

@@ -53,6 +53,14 @@ class Spread(abc.ABC):
         arguments = [(actions[part], draw and part.start == 0, turn) for part in self._parts]
         return self.steps, self._call("step", arguments)[0]
 
+    def each(self, method: str, arguments: dict[int, tuple[Any, ...]]) -> dict[int, Any]:
+        shares = [
+            {i - part.start: x for i, x in arguments.items() if part.start <= i < part.stop}
+            for part in self._parts
+        ]
+        replies = zip(self._parts, self._call("each", [(method, x) for x in shares]), strict=True)
+        return {part.start + i: x for part, reply in replies for i, x in reply.items()}
+
     def get_states(self, omit: set[str]) -> States:
         replies = self._call("get_states", [(omit,)] * len(self._parts))
         tables = {digest: table for _, found in replies for digest, table in found.items()}
@@ -74,7 +82,7 @@ class Spread(abc.ABC):
         return [frame for reply in replies for frame in reply]
 
     def _call(self, method: str, arguments: Arguments) -> list[Any]:
-        seconds = watchdog.STEP_SECONDS if method == "step" else watchdog.OPENING_SECONDS
+        seconds = watchdog.STEP_SECONDS if method in ("step", "each") else watchdog.OPENING_SECONDS
         with watchdog.Waiting(self._awaited, seconds):
             replies = self._exchange(method, arguments)
         for failure, _ in replies:
@@ -121,6 +129,13 @@ class Workers(Spread):
         ends = self._supervisor, lifeline, self._pipes
         self._stop = util.Finalize(self, _dismiss, ends, exitpriority=0)
 
+    def wait_until_open(self) -> None:
+        try:
+            self._call("", [()] * len(self._parts))
+        except BaseException:
+            self.close()
+            raise
+
     def close(self) -> None:
         self._stop()
 
@@ -164,13 +179,6 @@ class WorkerGroup(Workers):
         self.place = console.count(min(workers, count), "worker")
         record = step_record(self.spec, len(settings.info_names))
         super().__init__(settings, known, record, range(count), workers)
-
-    def wait_until_open(self) -> None:
-        try:
-            self._call("", [()] * len(self._parts))
-        except BaseException:
-            self.close()
-            raise
 
 
 @contextlib.contextmanager

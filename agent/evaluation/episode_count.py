@@ -31,6 +31,7 @@ def auto_count(
     protocol: Protocol,
     network: Network,
     keep_going: Callable[[], bool] = lambda: True,
+    workers: int = 0,
 ) -> int:
     """Measures the episodes' length on a few pilot episodes, which are not scored.
 
@@ -40,7 +41,12 @@ def auto_count(
     if ids.rom_of(protocol.env.env):
         return size.min_episodes
     pilot = play_games(
-        protocol, network, _PILOT_EPISODES, _PILOT_PARALLEL, first=_FIRST_PILOT_INDEX
+        protocol,
+        network,
+        _PILOT_EPISODES,
+        _PILOT_PARALLEL,
+        first=_FIRST_PILOT_INDEX,
+        workers=workers,
     )
     steps = finished = 0
     with contextlib.closing(pilot):

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from agent import seeds
-from agent.envs.base import Env, first_state, named_info, push_frame
-from agent.envs.factory import make_envs
+from agent.envs import side_by_side
+from agent.envs.base import Step, first_state, named_info, push_frame
+from agent.envs.side_by_side import Playable
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
 from agent.states import legal_actions
@@ -24,7 +25,7 @@ Network = Callable[[np.ndarray, np.ndarray | None], Outputs]
 @dataclass
 class Game:
     index: int
-    env: Env
+    env: Playable
     rng: np.random.Generator
     state: np.ndarray
     hidden: np.ndarray | None = None  # A recurrent network's, before it sees `state`.
@@ -44,46 +45,51 @@ def play_games(
     parallel: int = MAX_PARALLEL_GAMES,
     draws: bool = False,
     first: int = 0,
+    workers: int = 0,
 ) -> Generator[Game, None, None]:
     """Yields each game at its start and after each of its steps; the last has `over` set.
 
     Exactly `count` games are started and all run to their end, so short games gain no weight.
     Game k has its own seed, however many are played and however many at once.
     """
-    envs = make_envs(protocol.env, min(count, parallel), draws)
-    idle, started = list(envs), 0
-    running: list[Game] = []
-    try:
+    with side_by_side.opened(protocol.env, min(count, parallel), draws, workers) as envs:
+        idle, started = list(envs), 0
+        running: list[Game] = []
         while running or started < count:
             while idle and started < count:
-                running.append(_start(first + started, idle.pop(), protocol))
+                running.append(start(first + started, idle.pop(), protocol))
                 started += 1
                 yield running[-1]
-            outputs = network(np.array([game.state for game in running]), _hidden_states(running))
-            layout = running[0].env.spec.action_layout
-            likeliest = outputs.policy(layout).mode()
-            for row, game in enumerate(running):
-                game.hidden, action = outputs.hidden[row], likeliest[row]
-                if protocol.sample:
-                    action = outputs.row(row).policy(layout).sample(game.rng)
-                if game.rng.random() < protocol.epsilon:
-                    legal = legal_actions(game.state[None])
-                    action = layout.random(game.rng, None if legal is None else legal[0])
-                _advance(game, action.tolist(), protocol.env.info_names)
+            actions = choose_actions(running, protocol, network)
+            steps = side_by_side.step_all([game.env for game in running], actions)
+            for game, step in zip(running, steps, strict=True):
+                advance(game, step, protocol)
                 yield game
             idle += [game.env for game in running if game.over]
             running = [game for game in running if not game.over]
-    finally:
-        for env in envs:
-            env.close()
 
 
-def _start(index: int, env: Env, protocol: Protocol) -> Game:
+def start(index: int, env: Playable, protocol: Protocol) -> Game:
     stream = seeds.stream(protocol.seed, seeds.Stream.EVALUATION, index)
     env_seed, action_seed = stream.spawn(2)
     env.seed(env_seed)
     state = first_state(env.reset(), protocol.env.frame_stack)
     return Game(index, env, np.random.default_rng(action_seed), state)
+
+
+def choose_actions(games: list[Game], protocol: Protocol, network: Network) -> list[Any]:
+    """It moves their hidden states on."""
+    outputs = network(np.array([game.state for game in games]), _hidden_states(games))
+    layout = games[0].env.spec.action_layout
+    actions: list[Any] = outputs.policy(layout).mode().tolist()
+    for row, game in enumerate(games):
+        game.hidden = outputs.hidden[row]
+        if protocol.sample:
+            actions[row] = outputs.row(row).policy(layout).sample(game.rng).tolist()
+        if game.rng.random() < protocol.epsilon:
+            legal = legal_actions(game.state[None])
+            actions[row] = layout.random(game.rng, None if legal is None else legal[0]).tolist()
+    return actions
 
 
 def _hidden_states(games: list[Game]) -> np.ndarray | None:
@@ -123,13 +129,12 @@ def describe_mean(scores: list[float]) -> str:
     )
 
 
-def _advance(game: Game, action: Any, info_names: list[str]) -> None:
-    step = game.env.step(action)
+def advance(game: Game, step: Step, protocol: Protocol) -> None:
     game.state = push_frame(game.state, step.frame)
     game.score += step.own_reward
     game.shaped_return += step.reward
     game.length += 1
     game.over, game.truncated = step.terminated or step.truncated, step.truncated
     if game.over:
-        game.info = named_info(info_names, step.info)
+        game.info = named_info(protocol.env.info_names, step.info)
         game.ended_by_wrapper = step.ended_by_wrapper

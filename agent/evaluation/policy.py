@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from agent.envs import making
-from agent.envs.factory import env_spec
+from agent.envs.factory import check_playable, env_spec
 from agent.envs.gymnasium_view import GymnasiumView
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
@@ -70,7 +70,7 @@ class Policy:
 
     def value(self, states: Any, mask: Any = None) -> np.ndarray:
         """The critic's value of each state, or its best Q."""
-        if self.head.is_squashed:
+        if not self.head.has_value:
             raise UsageError("this agent's play weights hold its actor alone, so it has no value")
         return self._outputs(states, mask).value
 
@@ -81,7 +81,7 @@ class Policy:
 
     def make_env(self) -> gym.Env[Any, Any]:
         """The run's game as a Gymnasium env, whose observations this policy takes."""
-        env = self.protocol.env
+        check_playable(env := self.protocol.env)
         if self.spec.layout.vector:  # No one array can hold its states.
             return making.make(env.env, env.env_kwargs, env.wrappers)
         return GymnasiumView(env)

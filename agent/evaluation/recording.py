@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from agent.envs.base import Env
 from agent.envs.preprocessing import parse_crop
 from agent.evaluation import games
 from agent.evaluation.policy import Policy
@@ -75,7 +76,7 @@ def _pictures(
     panel = overlay.ValuePanel(policy.action_names)
     prediction, fetch = policy.prediction, policy.network.fetch
     for game in game_steps:
-        screen = game.env.screen()
+        screen = cast(Env, game.env).screen()
         if screen is None:
             yield game, None
             continue
@@ -103,10 +104,10 @@ def _with_actor(
 ) -> np.ndarray:
     layout = policy.spec.action_layout
     actor = outputs.policy(layout)
-    value = None if policy.head.is_squashed else float(outputs.value)
+    value = float(outputs.value) if policy.head.has_value else None
     chances = actor.probabilities() if layout.choices else np.zeros(0)
     if not isinstance(actor, Product) or not actor.gaussian:
-        return panel.actor_beside(picture, chances, float(outputs.value), score)
+        return panel.actor_beside(picture, chances, value, score)
     spans = np.array([actor.gaussian.action(noise) for noise in (-1, 0, 1)]).T
     action = actor.mode()
     parts = [x.decode(action[place]).ravel() for x, place in layout.columns() if not x.is_discrete]

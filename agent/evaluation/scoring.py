@@ -5,8 +5,16 @@ import statistics
 from typing import Any
 
 from agent.envs import ids
+from agent.envs.factory import check_playable
+from agent.envs.side_by_side import workers_for
 from agent.evaluation.episode_count import FINAL, auto_count
-from agent.evaluation.games import describe_mean, mean_info, play_games, wrapper_effects
+from agent.evaluation.games import (
+    MAX_PARALLEL_GAMES,
+    describe_mean,
+    mean_info,
+    play_games,
+    wrapper_effects,
+)
 from agent.evaluation.policy import Policy
 from agent.evaluation.protocol import Protocol
 from agent.evaluation.saved_agent import SavedAgent
@@ -21,14 +29,15 @@ _MAX_SCORES_PRINTED = 100
 
 def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     # Before the games, which take minutes.
+    check_playable((protocol := Protocol.of(agent.settings)).env)
     path = agent.output.prepare_evaluation_file(out, agent.other_task)
     given = agent.settings.episodes or agent.settings.final_episodes
-    protocol = Protocol.of(agent.settings)
     console.say(f"Evaluating {agent}\nProtocol: {console.listing(protocol.describe())}")
 
     with contextlib.closing(Policy(agent)) as policy:
-        count = given or auto_count(FINAL, protocol, policy.network)
-        played = play_games(protocol, policy.network, count)
+        workers = workers_for(protocol.env, MAX_PARALLEL_GAMES, agent.settings.env_workers)
+        count = given or auto_count(FINAL, protocol, policy.network, workers=workers)
+        played = play_games(protocol, policy.network, count, workers=workers)
         finished = sorted((game for game in played if game.over), key=lambda game: game.index)
     scores = [game.score for game in finished]
     mean, interval = statistics.fmean(scores), mean_interval(scores)

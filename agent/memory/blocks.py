@@ -10,6 +10,7 @@ from agent.memory.store import FrameStore
 from agent.memory.sum_tree import SumTree
 
 _LEAST_ROWS = 50_000
+_NO_PLACE = -1  # That of a dataset's step, which has no priority.
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class BlockSettings:
     num_envs: int
     per: bool
     per_alpha: float
+    dataset_share: float = 0.0
 
     def rows_held(self, steps: int) -> int:
         """The replay grows with the run, as play from long before is too unlike the present."""
@@ -43,7 +45,8 @@ class BlockReplay:
     """Remembers which row each env's step got in each round, in a ring of rounds.
 
     It draws from the rounds within the store's last `rows_held` rows, and from at least one
-    block's worth. With priorities, a block's chance is the sum of its steps'.
+    block's worth. With priorities, a block's chance is the sum of its steps'. With a dataset,
+    about `dataset_share` of the blocks are drawn from that, uniformly.
     """
 
     def __init__(
@@ -57,6 +60,8 @@ class BlockReplay:
         self._max_mass = 1.0
 
     def add_round(self, rows: np.ndarray) -> None:
+        if not len(rows):  # A round of learning from the dataset alone.
+            return
         self._rows[self._end % len(self._rows)] = rows
         self._set_round_masses(self._end, self._max_mass)
         self._end += 1
@@ -69,10 +74,26 @@ class BlockReplay:
             self._first += 1
 
     def can_sample(self) -> bool:
-        return self._end - self._first >= self._settings.block_steps
+        return bool(len(self._store.dataset_rows)) or self._has_a_block()
 
     def sample(self, count: int, newest_of: np.ndarray, beta: float) -> Blocks:
         """The newest block of each env in `newest_of`, and random ones to make up `count`."""
+        if not len(self._store.dataset_rows):
+            return self._own_blocks(count, newest_of, beta)
+        s, steps = self._settings, self._store.dataset_steps
+        starts = self._rng.integers(len(steps), size=count)
+        rows = steps.take(starts + np.arange(s.block_steps)[:, None], mode="wrap")
+        blocks = Blocks(rows, np.full(rows.shape, _NO_PLACE), np.ones(rows.shape, np.float32))
+        own = max(len(newest_of), self._rng.binomial(count, 1 - s.dataset_share))
+        if own and s.dataset_share < 1 and self._has_a_block():
+            for name, values in vars(self._own_blocks(own, newest_of, beta)).items():
+                getattr(blocks, name)[:, :own] = values
+        return blocks
+
+    def _has_a_block(self) -> bool:
+        return self._end - self._first >= self._settings.block_steps
+
+    def _own_blocks(self, count: int, newest_of: np.ndarray, beta: float) -> Blocks:
         length, num_envs = self._settings.block_steps, self._settings.num_envs
         newest, drawn = self._end - length, count - len(newest_of)
         if self._tree:
@@ -94,7 +115,8 @@ class BlockReplay:
 
     def update_priorities(self, places: np.ndarray, errors: np.ndarray) -> None:
         if self._tree:
-            held = self._tree.leaves[places] > 0  # The others have left the replay meanwhile.
+            # A step with no mass has left the replay meanwhile.
+            held = (places != _NO_PLACE) & (self._tree.leaves[places] > 0)
             masses = priority_masses(errors, self._settings.per_alpha)
             self._max_mass = max(self._max_mass, float(masses.max()))
             self._tree.set(places[held], masses[held])

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from agent.memory.returns import Batch, n_step_batch
-from agent.memory.store import FrameStore, rows_per_round
+from agent.memory.store import FrameStore, is_recorded, rows_per_round
 from agent.memory.sum_tree import SumTree
 
 _PRIORITY_FLOOR = 1e-6  # Keeps a transition with no error drawable.
@@ -20,6 +20,7 @@ class ReplaySettings:
     discount: float
     per_alpha: float
     num_envs: int
+    dataset_share: float = 0.0
 
     def store_capacity(self, frame_stack: int) -> int:
         """The replay, older rows that its stacks reach, and newer ones still awaiting rewards."""
@@ -28,7 +29,9 @@ class ReplaySettings:
 
 
 class UniformReplay:
-    """Draws from the last `replay_size` rows whose n-step windows are complete."""
+    """Draws from the last `replay_size` rows whose n-step windows are complete.
+
+    With a dataset, about `dataset_share` of each batch is drawn from that, uniformly."""
 
     def __init__(
         self, store: FrameStore, settings: ReplaySettings, rng: np.random.Generator
@@ -49,15 +52,22 @@ class UniformReplay:
             self._admit(self._round_ends[0])
 
     def can_sample(self) -> bool:
-        recent = np.arange(max(self._start, self._end - 2 * self._settings.num_envs), self._end)
-        return bool(self._is_step(recent).any())
+        return bool(len(self._store.dataset_rows)) or self._has_steps()
 
     def sample(self, beta: float) -> Batch:
         """`beta` is the importance exponent, which matters only with priorities."""
-        rows = self._rng.integers(self._start, self._end, self._settings.batch_size)
-        while (firsts := ~self._is_step(rows)).any():
-            rows[firsts] = self._rng.integers(self._start, self._end, firsts.sum())
-        return self._batch(rows)
+        s = self._settings
+        if not len(self._store.dataset_rows):
+            rows, weights = self._draw(s.batch_size, beta)
+        else:
+            own = self._rng.binomial(s.batch_size, 1 - s.dataset_share) * self._has_steps()
+            rows = self._rng.choice(self._store.dataset_steps, s.batch_size)
+            weights = np.ones(s.batch_size, np.float32)
+            if own:
+                rows[:own], weights[:own] = self._draw(own, beta)
+        batch = n_step_batch(self._store, rows, s.n_step, s.discount)
+        batch.weights = weights
+        return batch
 
     def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
         """Uniform sampling takes no notice of errors."""
@@ -75,8 +85,16 @@ class UniformReplay:
         """No action led to a game's first frame, so that row is no transition."""
         return np.asarray(self._store.previous(rows) != rows)
 
-    def _batch(self, rows: np.ndarray) -> Batch:
-        return n_step_batch(self._store, rows, self._settings.n_step, self._settings.discount)
+    def _has_steps(self) -> bool:
+        recent = np.arange(max(self._start, self._end - 2 * self._settings.num_envs), self._end)
+        return bool(self._is_step(recent).any())
+
+    def _draw(self, size: int, beta: float) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of the run's own play, and their importance weights."""
+        rows = self._rng.integers(self._start, self._end, size)
+        while (firsts := ~self._is_step(rows)).any():
+            rows[firsts] = self._rng.integers(self._start, self._end, firsts.sum())
+        return rows, np.ones(size, np.float32)
 
 
 class PrioritizedReplay(UniformReplay):
@@ -89,16 +107,17 @@ class PrioritizedReplay(UniformReplay):
         self._tree = SumTree(settings.replay_size)
         self._max_priority = 1.0
 
-    def sample(self, beta: float) -> Batch:
-        size = self._settings.batch_size
+    def _draw(self, size: int, beta: float) -> tuple[np.ndarray, np.ndarray]:
         leaves = self._tree.find((np.arange(size) + self._rng.random(size)) / size)
-        batch = self._batch(self._start + (leaves - self._start) % self._settings.replay_size)
+        rows = self._start + (leaves - self._start) % self._settings.replay_size
         # (N * P(i)) ** -beta over its largest value in the batch; N and the total cancel.
         masses = self._tree.leaves[leaves]
-        batch.weights = ((masses.min() / masses) ** beta).astype(np.float32)
-        return batch
+        return rows, ((masses.min() / masses) ** beta).astype(np.float32)
 
     def update_priorities(self, rows: np.ndarray, errors: np.ndarray) -> None:
+        if not (own := ~is_recorded(rows)).any():
+            return
+        rows, errors = rows[own], errors[own]
         priorities = np.abs(errors).astype(np.float64) + _PRIORITY_FLOOR
         self._max_priority = max(self._max_priority, float(priorities.max()))
         self._tree.set(

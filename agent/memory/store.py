@@ -4,6 +4,9 @@ A row holds a frame and the action, reward and terminal that led to it. It links
 game's previous row; a game's first row links to itself. Rows are numbered from 0 for ever and
 never change, so a full chunk of them is saved only once. Stacks and n-step windows follow the
 links, so they cannot stray into another game or env.
+
+A dataset's episodes are rows too. They have negative numbers and lie beside the ring, so they are
+never overwritten. No checkpoint holds them, as a resume reads the dataset again.
 """
 
 import functools
@@ -45,11 +48,15 @@ class FrameStore:
         compress: bool = False,
         reward_power: float = 1.0,
         actions: ActionLayout = _ONE_NUMBER,
+        dataset_rows: int = 0,
     ) -> None:
+        self.dataset_rows = np.arange(NO_ROW - dataset_rows, NO_ROW)
+        self._dataset_rows_filled = 0
         self._row_type = row_type(actions)
         self.count = 0  # Rows ever appended.
         self._first = 0  # A resume may have more room than the checkpoint has rows.
         self.reward_unit = 1.0  # Rewards are kept as they came, and handed out in this unit.
+        self.ordinary_reward = 1.0  # In that unit.
         self._frame_stack, self._reward_power = frame_stack, reward_power
         kind = CompressedFrames if compress else RawFrames
         self._make_frames = functools.partial(kind, shape=frame_shape, dtype=frame_dtype)
@@ -83,8 +90,29 @@ class FrameStore:
         self._newest = self._append(records, frames)
         return self._newest.copy()
 
+    def add_recorded(
+        self, actions: np.ndarray, rewards: np.ndarray, terminals: np.ndarray, frames: np.ndarray
+    ) -> None:
+        """Adds a whole episode of the dataset, whose first frame precedes its steps."""
+        rows = self.dataset_rows[self._dataset_rows_filled :][: len(frames)]
+        self._dataset_rows_filled += len(rows)
+        records = np.zeros(len(rows), self._row_type)
+        records["previous"] = np.maximum(rows - 1, rows[0])
+        steps = records[1:]
+        steps["action"], steps["reward"], steps["terminal"] = actions, rewards, terminals
+        self._rows[rows], self._following[rows[:-1]] = records, rows[1:]
+        self._frames.put(rows, frames)
+
+    @functools.cached_property
+    def dataset_steps(self) -> np.ndarray:
+        """Its rows that are transitions, in order. Read it only once the dataset is loaded."""
+        return np.asarray(self.dataset_rows[~self.is_first(self.dataset_rows)])
+
+    def raw_rewards(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self._rows["reward"][self._slots(rows)])
+
     def records(self, rows: np.ndarray) -> np.ndarray:
-        records = np.asarray(self._rows.take(rows % self.capacity))
+        records = np.asarray(self._rows.take(self._slots(rows)))
         records["reward"] /= self.reward_unit
         if self._reward_power < 1:  # A large reward counts for more, but does not swamp the rest.
             rewards = records["reward"]
@@ -92,7 +120,7 @@ class FrameStore:
         return records
 
     def previous(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(self._rows["previous"][rows % self.capacity])
+        return np.asarray(self._rows["previous"][self._slots(rows)])
 
     def is_first(self, rows: np.ndarray) -> np.ndarray:
         """Whether each row begins a game."""
@@ -100,10 +128,10 @@ class FrameStore:
 
     def following(self, rows: np.ndarray) -> np.ndarray:
         """Each row's next in its game, or NO_ROW."""
-        return np.asarray(self._following[rows % self.capacity])
+        return np.asarray(self._following[self._slots(rows)])
 
     def frames(self, rows: np.ndarray) -> np.ndarray:
-        return self._frames.take(rows % self.capacity)
+        return self._frames.take(self._slots(rows))
 
     def states(self, rows: np.ndarray) -> np.ndarray:
         """The stacks that end at `rows`, oldest frame first along the last axis."""
@@ -131,7 +159,11 @@ class FrameStore:
 
     def set_state(self, state: dict[str, Any], chunks: Iterable[Chunk]) -> None:
         if state["capacity"] > self.capacity:  # A smaller budget must not cost the run any rows.
+            rows = self.dataset_rows
+            recorded = self._rows[rows], self._following[rows], self._frames.take(rows)
             self._allocate(state["capacity"])
+            self._rows[rows], self._following[rows] = recorded[:2]
+            self._frames.put(rows, recorded[2])
         for index, chunk in enumerate(chunks):
             self.count = chunk["start"]
             self._first = self._first if index else self.count
@@ -139,9 +171,15 @@ class FrameStore:
         self._newest = state["newest"]
 
     def _allocate(self, capacity: int) -> None:
-        self.capacity, self._frames = capacity, self._make_frames(capacity)
-        self._rows = np.zeros(capacity, self._row_type)
-        self._following = np.full(capacity, NO_ROW)
+        size = capacity + len(self.dataset_rows) + 1
+        self.capacity, self._frames = capacity, self._make_frames(size)
+        self._rows = np.zeros(size, self._row_type)
+        self._following = np.full(size, NO_ROW)
+
+    def _slots(self, rows: np.ndarray) -> np.ndarray:
+        """A dataset's negative row numbers index the arrays from their ends."""
+        slots = rows % self.capacity
+        return np.where(is_recorded(rows), rows, slots) if len(self.dataset_rows) else slots
 
     def _read(self, start: int, end: int) -> Chunk:
         rows = np.arange(start, end)
@@ -159,6 +197,11 @@ class FrameStore:
         linked = (previous != rows) & (previous >= self.oldest)
         self._following[previous[linked] % self.capacity] = rows[linked]
         return rows
+
+
+def is_recorded(rows: np.ndarray) -> np.ndarray:
+    """Whether each row is of the dataset."""
+    return rows < NO_ROW
 
 
 def rows_per_round(num_envs: int) -> int:

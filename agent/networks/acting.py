@@ -30,7 +30,7 @@ class ActingGraph:
             self.prediction = network(self._seen)
             self.head, self._is_continuous = network.blueprint.head, network.num_means > 0
             unit = inputs.variables.get("reward_unit")
-            if unit is not None and not self.head.is_squashed:  # Back to the env's own.
+            if unit is not None and self.head.has_value:  # Back to the env's own.
                 names = ("q", "atoms") if self.prediction.value is None else ("value",)
                 returns = {name: getattr(self.prediction, name) * unit for name in names}
                 self.prediction = dataclasses.replace(self.prediction, **returns)

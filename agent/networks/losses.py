@@ -58,6 +58,12 @@ def quantile_huber(errors: tf.Tensor, taus: tf.Tensor, kappa: float) -> tf.Tenso
     return tf.reduce_sum(tf.reduce_mean(asymmetry * sizes, axis=2), axis=1)
 
 
+def conservative(q: tf.Tensor, taken: tf.Tensor, temperature: float) -> tf.Tensor:
+    """CQL's penalty: a soft maximum of Q, less the taken action's (Kumar et al. 2020, eq. 4)."""
+    soft_maximum = temperature * tf.reduce_logsumexp(q / temperature, axis=1)
+    return soft_maximum - tf.reduce_sum(q * taken, axis=1)
+
+
 def entropy(log_probs: tf.Tensor) -> tf.Tensor:
     return -tf.reduce_sum(tf.exp(log_probs) * log_probs, axis=-1)
 

@@ -107,6 +107,9 @@ class Model:
             self._states[name] = self.inputs.placeholder(name)
         return self.inputs(self._states[name], self.noise.fork(name))
 
+    def is_fed(self, name: str) -> bool:
+        return name in self._arrays
+
     def feed(self, batch: Mapping[str, Any]) -> dict[tf.Tensor, Any]:
         """For the placeholders that `batch` has values for."""
         feed = {x: batch[name] for name, x in self._arrays.items() if batch.get(name) is not None}

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from agent.datasets.folder import normalized
 from agent.runs import rules
 from agent.user_code import parts
 from settings import MODES, SPECS, Options, UsageError, check_value, show
@@ -36,6 +37,8 @@ class Command:
         flags = (_FLOYD if given.get("floyd") else {}) | dict(given)
         flags |= _respelled(flags, "env_kwargs", "wrappers")
         flags |= _respelled(flags, "eval_env_kwargs", "eval_wrappers")
+        if flags.get("dataset"):
+            flags["dataset"] = normalized(flags["dataset"])
         if "actions" in flags:
             flags["actions"] = ",".join(flags["actions"].replace(",", " ").split())
         options = {name: flags.pop(name) for name in list(flags) if SPECS[name].group is Options}

@@ -46,6 +46,7 @@ def find_agent(command: Command) -> SavedAgent:
     if edited := users_parts.edited(record):
         console.warn(f"the code of {', '.join(edited)} has changed since this run was trained")
     changes = {name: value for name, value in flags.items() if SPECS[name].group is Evaluation}
+    changes |= {"env_workers": flags["env_workers"]} if "env_workers" in flags else {}
     if flags.get("onednn") is not None:
         changes["onednn"] = flags["onednn"]
     # Acting on a few states gains nothing from threads, and must not starve a live trainer.

@@ -52,6 +52,8 @@ FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
         or len(env.actions.choices) == 1
         or s.action_masks
     ),
+    "offline": lambda s, env: ALGORITHMS[s.algorithm].is_offline,
+    "pretrain_steps": lambda s, env: s.learning_starts if s.dataset and not s.offline else 0,
     "frame_skip": lambda s, env: env.id.frame_skip,
     "sticky": lambda s, env: env.id.sticky,
     "max_frames": _max_frames,
@@ -68,7 +70,7 @@ FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
     "head": lambda s, env: ALGORITHMS[s.algorithm].default_head,
     # Fixed bins need the knee for their range. Other heads learn far worse with it.
     "value_knee": lambda s, env: float(s.head in ("c51", "hl_gauss")),
-    "reward_unit": lambda s, env: "usual" if s.value_knee or s.reward_power < 1 else "largest",
+    "reward_unit": lambda s, env: "usual" if s.value_knee or s.reward_power < 1 else "capped",
     "network": lambda s, env: {"grid": "grid", "vector": s.vector_network}.get(
         env.kind, s.picture_network
     ),

@@ -15,7 +15,7 @@ from agent.training.callbacks import Callbacks
 from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
 from agent.training.stopping import why_finished
-from agent.training.trainer import train_until_stopped
+from agent.training.trainer import Sources, train_until_stopped
 from settings import RunError, UsageError
 from utils.cli import console
 from utils.run_folder import ownership
@@ -63,8 +63,7 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
         raise told.error
     if command.options.restart and utility.read_status().get("state") == "paused":
         console.say("Leave out --restart when you continue it.")
-    console.say(f"Play:         {console.command('--mode=play', f'--run_dir={plan.folder.root}')}")
-    console.say(f"TensorBoard:  {overview.tensorboard_command(plan.folder)}")
+    overview.say_next_steps(plan)
     return Result(plan.folder, stop.signal)
 
 
@@ -78,16 +77,13 @@ def _train_through_losses(
     """When a cluster loses the run's envs, it resumes on the nodes that are left."""
     options, track = command.options, plan.record.settings.track
     record = replace(plan.record, methods=explain(plan.record).methods)
-    failures, furthest = 0, 0
+    sources, failures, furthest = Sources(plan.spec, cluster, plan.dataset), 0, 0
     while True:
         utility = Utility(plan.folder, record.run_id)
         try:
             with TrackerCallback(track) as tracker:
                 told = Callbacks([tracker, *callbacks] if track != "none" else callbacks)
-                train_until_stopped(
-                    record, plan.spec, utility, stop, options.reset_replay, told, command.line(),
-                    cluster,
-                )  # fmt: skip
+                train_until_stopped(record, sources, utility, stop, options, told, command.line())
             return told
         except remote.EnvsLost as loss:
             saved = utility.read_status().get("saved_step", 0)

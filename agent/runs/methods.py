@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from agent.envs import ids
 from agent.user_code.parts import is_users
 from settings import PARTS, Settings, show
 
@@ -27,16 +28,19 @@ _REFERENCES = {
     "Farebrother et al. 2024": "Stop Regressing: Training Value Functions via Classification for "
     "Scalable Deep RL",
     "Fortunato et al. 2018": "Noisy Networks for Exploration",
+    "Fujimoto and Gu 2021": "A Minimalist Approach to Offline Reinforcement Learning",
     "Gallici et al. 2025": "Simplifying Deep Temporal Difference Learning",
     "Haarnoja et al. 2018": "Soft Actor-Critic Algorithms and Applications",
     "Kingma and Ba 2015": "Adam: A Method for Stochastic Optimization",
     "Kostrikov et al. 2021": "Image Augmentation Is All You Need: Regularizing Deep Reinforcement "
     "Learning from Pixels",
+    "Kumar et al. 2020": "Conservative Q-Learning for Offline Reinforcement Learning",
     "Liu et al. 2020": "On the Variance of the Adaptive Learning Rate and Beyond",
     "Loshchilov and Hutter 2019": "Decoupled Weight Decay Regularization",
     "Machado et al. 2020": "Count-Based Exploration with the Successor Representation",
     "Mnih et al. 2015": "Human-level control through deep reinforcement learning",
     "Mnih et al. 2016": "Asynchronous Methods for Deep Reinforcement Learning",
+    "Pomerleau 1988": "ALVINN: An Autonomous Land Vehicle in a Neural Network",
     "Schaul et al. 2016": "Prioritized Experience Replay",
     "Schulman et al. 2016": "High-Dimensional Continuous Control Using Generalized Advantage "
     "Estimation",
@@ -54,6 +58,7 @@ _ALGORITHMS = {
     "a2c": "A2C (Mnih et al. 2016)",
     "ppo": "PPO (Schulman et al. 2017)",
     "sac": "SAC (Haarnoja et al. 2018)",
+    "bc": "behaviour cloning (Pomerleau 1988)",
 }
 _OPTIMIZERS = {
     "adam": "Adam (Kingma and Ba 2015)",
@@ -122,6 +127,16 @@ _TECHNIQUES = {
     "scale_rewards": ("scaled rewards", "rewards divided by a unit taken from its own play"),
     "reward_power": ("compressed rewards", "rewards' sizes raised to the power {reward_power}"),
     "action_masks": ("action masks", "the env's action masks"),
+    "offline": ("offline", ""),
+    "imitation_temperature": (
+        "CQL",
+        "a conservative penalty on the dataset's steps, with weight {imitation_weight} and "
+        "temperature {imitation_temperature} (Kumar et al. 2020)",
+    ),
+    "imitation_weight": (
+        "behaviour-cloning term",
+        "a behaviour-cloning term with weight {imitation_weight} (Fujimoto and Gu 2021)",
+    ),
     "init_from": ("warm start", "first weights from another run"),
 }
 _NEUTRAL = dict(
@@ -137,6 +152,9 @@ def techniques(s: Settings, in_use: Collection[str]) -> list[Technique]:
     on |= {"advantage_learning"} if values.get("advantage_learning_final") else set()
     on -= {"n_step"} if "block_steps" in on else set()
     on -= set() if "@" in s.layers else {"frame_differences", "pooled_filters"}
+    on -= set() if s.imitation_weight else {"imitation_temperature"}
+    on -= {"imitation_weight"} if "imitation_temperature" in on else set()
+    on -= {"actor_lag", "explore_hold", "noise_hold", "replay_share"} if s.offline else set()
     shown = {name: show(x) for name, x in vars(s).items()}
     shown["lambdas"] = _moving(s.q_lambda, s.q_lambda_final)
     found = [
@@ -159,7 +177,8 @@ def _sentences(
     s: Settings, in_use: Collection[str], phrases: list[str], atari: bool
 ) -> Iterator[str]:
     algorithm = _ALGORITHMS.get(s.algorithm, s.algorithm)
-    yield f"We trained {algorithm} on {s.env} with qarcade, from its preset {s.preset}."
+    task = s.dataset if s.env == ids.NO_ENV else s.env
+    yield f"We trained {algorithm} on {task} with qarcade, from its preset {s.preset}."
     if atari:
         lives = "ends" if s.life_terminal else "does not end"
         yield (
@@ -171,20 +190,30 @@ def _sentences(
     yield f"The network sees {seen}{resized}, and has the layers {s.layers}."
     if phrases:
         yield f"It uses {'; '.join(phrases[:-1])}{'; and ' * (len(phrases) > 1)}{phrases[-1]}."
-    if "replay_size" in in_use:
+    if s.offline:
+        yield (
+            f"It takes no step in the env: each {s.train_freq} of its steps stand for one batch of "
+            f"{s.batch_size} from the dataset {s.dataset}."
+        )
+    elif "replay_size" in in_use:
         yield (
             f"It plays {s.num_envs} envs at once and, from step {s.learning_starts:,}, learns from "
             f"{s.batch_size} examples every {s.train_freq} steps, out of a replay of up to "
             f"{s.replay_size:,}."
         )
-        if "target_update_freq" in in_use:
-            yield f"Target updates come every {s.target_update_freq:,} steps."
     elif "rollout_steps" in in_use:
         epochs = f", {s.rollout_epochs} times in batches of {s.batch_size}"
         yield (
             f"It learns from rollouts of {s.rollout_steps} steps in each of {s.num_envs} envs"
             f"{epochs * ('rollout_epochs' in in_use)}."
         )
+    if s.dataset and not s.offline:
+        yield (
+            f"The dataset {s.dataset} gives all the examples of the first {s.pretrain_steps:,} "
+            f"steps, which are not played, and a share of {s.dataset_share:g} after them."
+        )
+    if "target_update_freq" in in_use:
+        yield f"Target updates come every {s.target_update_freq:,} steps."
     if "gae_lambda" in in_use:
         yield f"Advantages are estimated with λ = {s.gae_lambda:g} (Schulman et al. 2016)."
     if "target_entropy" in in_use:
@@ -192,7 +221,7 @@ def _sentences(
             f"The temperature starts at {s.initial_temperature:g} and aims for an entropy of "
             f"{s.target_entropy:g} per action dimension; rewards are scaled by {s.reward_scale:g}."
         )
-    if "epsilon_final" in in_use:
+    if "epsilon_final" in in_use and not s.offline:
         yield (
             f"Epsilon goes from {s.epsilon_start:g} to {s.epsilon_final:g} over "
             f"{s.epsilon_steps:,} steps."

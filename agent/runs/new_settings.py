@@ -6,6 +6,8 @@ from types import SimpleNamespace
 from typing import Any, cast
 
 from agent.algorithms import ALGORITHMS
+from agent.datasets import its_env
+from agent.datasets.folder import Dataset
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.facts import EnvFacts
@@ -26,11 +28,13 @@ class Resolved:
 
 
 def resolve(flags: Mapping[str, Any]) -> Resolved:
-    env_id, flags = ids.parse(flags.get("env", Settings.env)), dict(flags)
+    implied = _implied_by_dataset(flags)
+    flags = implied | dict(flags)
+    env_id = ids.parse(flags.get("env", Settings.env))
     flags |= {"env": env_id.canonical} if "env" in flags else {}
     how = {name: flags[name] for name in EnvFacts.DEPENDS_ON if name in flags}
     rules.check_for_env(flags, atari=bool(env_id.rom))
-    env = EnvFacts.of(EnvSettings(**how))
+    env = EnvFacts.of(EnvSettings(**how), may_step=not _is_offline(flags))
     onednn = wants_onednn(env) if flags.get("onednn") is None else flags["onednn"]
     flags |= users_parts.load(flags, onednn)
 
@@ -46,7 +50,7 @@ def resolve(flags: Mapping[str, Any]) -> Resolved:
     values: dict[str, Any] = usual | flags | {"preset": preset}
     sources = dict.fromkeys(values, "default") | dict.fromkeys(PRESETS[preset], f"preset {preset}")
     sources |= {"num_envs": "the env"} if env.fixed_count else {}
-    sources |= dict.fromkeys(flags, "flag")
+    sources |= dict.fromkeys(flags, "flag") | dict.fromkeys(implied, "the dataset")
     if preset != flags.get("preset"):
         sources["preset"] = f"auto: {SPECS['preset'].formula}"
     for name, formula in FORMULAS.items():
@@ -59,12 +63,25 @@ def resolve(flags: Mapping[str, Any]) -> Resolved:
     spec = env.spec(pick(EnvSettings, settings))
     rules.check_new(settings, spec, sources)
     changed = [n for n in LEARNING_NAMES if n in flags and values[n] != usual[n] and n != "preset"]
-    return Resolved(settings, spec, sources, changed)
+    return Resolved(settings, spec, sources, [name for name in changed if name not in implied])
 
 
 def new_settings(flags: Mapping[str, Any]) -> tuple[Settings, EnvSpec]:
     resolved = resolve(flags)
     return resolved.settings, resolved.spec
+
+
+def _implied_by_dataset(flags: Mapping[str, Any]) -> dict[str, Any]:
+    if not flags.get("dataset"):
+        rules.check_needs_no_dataset(flags)
+        return {}
+    implied = its_env.implied_flags(Dataset.open(flags["dataset"]), flags, _is_offline(flags))
+    return {name: value for name, value in implied.items() if name not in flags}
+
+
+def _is_offline(flags: Mapping[str, Any]) -> bool:
+    ours = ALGORITHMS.ours.get(flags.get("algorithm", ""))
+    return bool(flags.get("offline") or (ours and ours.is_offline))
 
 
 def _preset(flags: Mapping[str, Any], env: EnvFacts) -> str:

@@ -30,13 +30,21 @@ def say_start(plan: Plan) -> None:
         console.say(
             f"Sees:     {observer.describe()} (--observation=picture|grid|vector overrides)"
         )
+    if dataset := plan.dataset:
+        use = f"alone for {s.pretrain_steps:,} steps, and then beside its own play"
+        console.say(
+            f"Dataset:  {dataset.name}, {console.count(dataset.episodes, 'episode')} and "
+            f"{dataset.steps:,} steps; it learns from them {'alone' if s.offline else use}"
+        )
+    if s.env == ids.NO_ENV and not s.eval_env:
+        console.say("Note:     with no env there are no evaluations; --eval_env names one")
     console.say(f"Agent:    {recipe.agent}")
     console.say(
         f"Network:  {'x'.join(map(str, plan.spec.state_shape(s.frame_stack)))} -> {s.layers}"
     )
     source = ""
-    if "replay_size" in recipe.in_use:
-        source = f" per {s.train_freq} steps, replay {s.replay_size:,}"
+    if "train_freq" in recipe.in_use:
+        source = f" per {s.train_freq} steps" + f", replay {s.replay_size:,}" * (not s.offline)
     elif "rollout_steps" in recipe.in_use:
         source = f" from rollouts of {s.rollout_steps}"
     console.say(
@@ -48,10 +56,24 @@ def say_start(plan: Plan) -> None:
     console.say(f"Watch:    {tensorboard_command(plan.folder)}")
 
 
+def say_next_steps(plan: Plan) -> None:
+    s, run = plan.record.settings, f"--run_dir={plan.folder.root}"
+    if s.env == ids.NO_ENV and not s.eval_env:
+        console.say(f"Export:       {console.command('--mode=export', run)}")
+    else:
+        console.say(f"Play:         {console.command('--mode=play', run)}")
+    if s.offline and s.env != ids.NO_ENV and not algorithm_of(s).is_offline:
+        console.say(
+            f"Go online:    {console.command(run, '--nooffline', f'--steps={2 * s.steps}')}"
+        )
+    console.say(f"TensorBoard:  {tensorboard_command(plan.folder)}")
+
+
 def say_everything(plan: Plan) -> None:
     s, spec = plan.record.settings, plan.spec
     say_start(plan)
-    memory, disk = footprint.memory_bytes(s, spec) / 1e9, footprint.disk_bytes(s, spec) / 1e9
+    memory = footprint.memory_bytes(s, spec, plan.dataset) / 1e9
+    disk = footprint.disk_bytes(s, spec) / 1e9
     console.say(f"Needs:    about {memory:,.1f} GB of memory and {disk:,.2f} GB of disk")
     unused = {*rules.unused_by_variant(s)}
     unused |= {*rules.unused_by_env(bool(ids.rom_of(s.env)), spec.layout.kind)}

@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+from agent.datasets import its_env
+from agent.datasets.folder import Dataset
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
@@ -13,6 +15,7 @@ from agent.runs.command import Command
 from agent.runs.new_settings import Resolved, resolve
 from agent.runs.selection import differing, open_run
 from agent.training import warm_start
+from agent.training.footprint import check_memory
 from settings import (
     LEARNING_NAMES,
     SPECS,
@@ -25,6 +28,7 @@ from settings import (
 from utils.run_folder import layout
 from utils.run_folder.layout import RunFolder, user_path
 from utils.run_folder.run_record import RunRecord, library_versions
+from utils.utility import Utility
 
 # These default to a value that is worked out when a run is created.
 _FROZEN_AUTOS = ("threads", "onednn")
@@ -43,6 +47,7 @@ class Plan:
     warnings: list[str]
     sources: dict[str, str]  # Where each setting's value came from.
     copy_from: RunFolder | None = None
+    dataset: Dataset | None = None
 
 
 def locate(command: Command) -> tuple[Command, RunFolder, Resolved | None]:
@@ -120,18 +125,19 @@ def _new_run(
             f"{', '.join(ranges)} will count in units of an ordinary reward; --noscale_rewards "
             "keeps the env's own units"
         )
-    named_by = naming.named_by(folder.root.name, flags)
+    named_by, dataset = naming.named_by(folder.root.name, flags), _open_dataset(settings, spec)
     record = RunRecord(
         settings, None if options.run_name or options.run_dir else named_by, spec.made_with,
-        new.changed, users_parts.describe(settings),
+        new.changed, users_parts.describe(settings), dataset.digest() if dataset else "",
     )  # fmt: skip
-    return Plan(folder, record, spec, True, warnings, new.sources)
+    return Plan(folder, record, spec, True, warnings, new.sources, dataset=dataset)
 
 
 def _resumed_run(
     options: Options, flags: dict[str, Any], folder: RunFolder, source: RunFolder | None
 ) -> Plan:
     record = open_run(source or folder, flags)
+    record = _with_allowed_changes(record, flags, Utility(source or folder))
     saved = record.settings
     differences = [
         f"--{name}={show(flags[name])} (the run has {show(getattr(saved, name))})"
@@ -177,7 +183,36 @@ def _resumed_run(
     )
     sources = dict.fromkeys(vars(saved), "the run") | dict.fromkeys(changes, "flag")
     spec = env_spec(pick(EnvSettings, settings))
-    return Plan(folder, record, spec, False, warnings, sources, copy_from=source)
+    dataset = _open_dataset(settings, spec)
+    if dataset and dataset.digest() != record.dataset_digest:
+        raise UsageError(
+            f"the episodes of {dataset.name} are not those that {(source or folder).root} has "
+            "learned from; add --restart or a new --run_name to begin again with them"
+        )
+    return Plan(folder, record, spec, False, warnings, sources, source, dataset)
+
+
+def _with_allowed_changes(record: RunRecord, flags: dict[str, Any], utility: Utility) -> RunRecord:
+    """A run's dataset may move, as its digest tells which it is. An offline run may go online."""
+    s = record.settings
+    if s.dataset and flags.get("dataset"):
+        s = dataclasses.replace(s, dataset=flags["dataset"])
+    if s.offline and flags.get("offline") is False:
+        steps = max(utility.play_steps(), default=0)
+        s = dataclasses.replace(s, offline=False, pretrain_steps=steps)
+        changed = [name for name in record.changed if name != "offline"]
+        record = dataclasses.replace(record, changed=[*changed, "pretrain_steps"])
+    return dataclasses.replace(record, settings=s)
+
+
+def _open_dataset(settings: Settings, spec: EnvSpec) -> Dataset | None:
+    """Refuses one that does not fit the env or the memory, without reading its episodes."""
+    if not settings.dataset:
+        return None
+    dataset = Dataset.open(settings.dataset)
+    its_env.check_fit(dataset, pick(EnvSettings, settings), spec)
+    check_memory(settings, spec, dataset)
+    return dataset
 
 
 def _outlasts_its_schedule(settings: Settings, record: RunRecord) -> bool:

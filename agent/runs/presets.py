@@ -49,7 +49,7 @@ _PIXELS = _NO_HORIZON | _ANY_SCALE | dict(
     replay_size=600_000, replay_share=0.5, learning_starts=4096,
     optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
     epsilon_final=0.01, epsilon_steps=20_000, explore_hold=100,
-    steps=400_000, eval_freq=AUTO,
+    imitation_weight=1.0, imitation_temperature=0.3, steps=400_000, eval_freq=AUTO,
 )  # fmt: skip
 # Atari's steps are cheap, so each is replayed less. Its large rewards count for more than its small
 # ones, but in full they would swamp them.
@@ -74,7 +74,7 @@ _PLAIN_CLASSIC = _NO_HORIZON | _ANY_SCALE | dict(
 _CLASSIC = _PLAIN_CLASSIC | dict(
     layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
     train_freq=32, replay_size=100_000, optimizer="soap", weight_decay=0.1,
-    epsilon_final=0.02, epsilon_steps=10_000,
+    epsilon_final=0.02, epsilon_steps=10_000, imitation_weight=0.02, imitation_temperature=0.02,
 )  # fmt: skip
 
 # With no replay, all variety must come from the latest play. So SARSA and PQN gather more of it for
@@ -102,9 +102,9 @@ _CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
 _CONTROL: dict[str, Any] = _NO_HORIZON | dict(
     algorithm="sac", layer_norm="first", split_streams=False, max_frames=AUTO,
     reward_clip=0.0, scale_rewards=True, reward_unit="usual", reward_scale=0.1, huber_delta=0.0,
-    num_envs=8, batch_size=256, train_freq=8, actor_period=2, n_step=3, target_tau=0.02,
+    num_envs=8, batch_size=256, train_freq=8, actor_period=2, target_tau=0.02,
     learning_starts=5000, explore_hold=30, noise_hold=16,
-    target_entropy=0.0, initial_temperature=0.01,
+    target_entropy=0.0, initial_temperature=0.01, imitation_weight=0.2,
     optimizer="soap2", learning_rate=2e-3, lr_steps=200_000, weight_decay=0.01,
     eval_epsilon=0.0, steps=300_000, eval_freq=25_000, video_freq=500,
 )  # fmt: skip
@@ -119,6 +119,11 @@ _GAUSSIAN = _CLASSIC_ACTOR_CRITIC | dict(
 )  # fmt: skip
 _CONTROL_A2C = _GAUSSIAN | dict(algorithm="a2c", rollout_steps=16)
 _CONTROL_PPO = _GAUSSIAN | dict(algorithm="ppo", rollout_steps=64, rollout_epochs=5, batch_size=256)
+
+_BC: dict[str, Any] = dict(
+    algorithm="bc", head="actor", scale_rewards=False, reward_power=1.0, value_knee=0.0,
+    steps=200_000,
+)  # fmt: skip
 
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -144,6 +149,15 @@ PRESETS: dict[str, dict[str, Any]] = {
     "classic_ppo": _CLASSIC_ACTOR_CRITIC | dict(
         algorithm="ppo", rollout_epochs=4, batch_size=256, learning_rate=3e-3
     ),
+    "fast_bc": _FAST | _BC,
+    "classic_bc": _CLASSIC | _BC,
+    # DQN as agent/algorithms/dqn.py has it, with nothing added, at a size that suits CartPole.
+    "textbook": dict(
+        vector_network="mlp256", normalize=False, huber_delta=1.0, batch_size=64, train_freq=2,
+        replay_size=100_000, learning_starts=1000, target_update_freq=256, max_grad_norm=10.0,
+        learning_rate=2e-3, lr_schedule="power", lr_steps=10_000, lr_power=1.0,
+        epsilon_final=0.04, epsilon_steps=8000, eval_epsilon=0.0, steps=50_000, eval_freq=5000,
+    ),
     # Continuous actions.
     "control": _CONTROL,
     # For an env whose steps are slow or costly: four times the updates for each step.
@@ -155,6 +169,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "control_a2c": _CONTROL_A2C,
     "control_ppo": _CONTROL_PPO,
+    "control_bc": _CONTROL | _BC | dict(train_freq=32),
+    "control_pixels_bc": _CONTROL | _SMALL_PICTURES | _BC | dict(batch_size=64, optimizer="soap"),
     "control_pixels_a2c": _CONTROL_A2C | _SMALL_PICTURES,
     "control_pixels_ppo": _CONTROL_PPO | _SMALL_PICTURES,
     # Haarnoja et al. 2018, table 1, as rail-berkeley/softlearning sets it.
@@ -209,14 +225,14 @@ PRESETS: dict[str, dict[str, Any]] = {
 WITHOUT_STICKY_ACTIONS = ("nature", "double", "prioritized", "rainbow", "der", "pqn", "a2c", "ppo")
 
 # Our recipe for each kind of env, and what takes its place for the other algorithms.
-_OTHERS = "sarsa", "pqn", "a2c", "ppo"
+_OTHERS = "sarsa", "pqn", "a2c", "ppo", "bc"
 _FOR_ALGORITHM = {
     "fast": {name: f"fast_{name}" for name in _OTHERS},
     "pixels": {name: f"fast_{name}" for name in _OTHERS},
     "classic": {name: f"classic_{name}" for name in _OTHERS},
     "tiny": {name: f"fast_{name}" for name in ("sarsa", "pqn")},
-    "control": {name: f"control_{name}" for name in ("a2c", "ppo")},
-    "control_pixels": {name: f"control_pixels_{name}" for name in ("a2c", "ppo")},
+    "control": {name: f"control_{name}" for name in ("a2c", "ppo", "bc")},
+    "control_pixels": {name: f"control_pixels_{name}" for name in ("a2c", "ppo", "bc")},
 }
 
 

@@ -17,7 +17,7 @@ def explain(record: RunRecord) -> Recipe:
     else:
         rules.check(s)
         unused = rules.unused_by_variant(s)
-    left_out = {"env", "seed", "picture_network", "vector_network", *unused}
+    left_out = {"env", "seed", "picture_network", "vector_network", "spaces", *unused}
     in_use = {name: value for name, value in values.items() if name not in left_out}
     departures = {n: in_use[n] for n in record.changed if n in in_use and n != "algorithm"}
     rom, found = ids.rom_of(s.env), methods.techniques(s, in_use)

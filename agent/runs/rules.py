@@ -5,6 +5,7 @@ from typing import Any
 
 from agent.algorithms import ALGORITHMS, algorithm_of
 from agent.algorithms.base import refuse
+from agent.envs import ids
 from agent.envs.base import EnvSpec
 from agent.envs.preprocessing import parse_crop
 from agent.networks.heads import HEADS
@@ -50,7 +51,18 @@ def check(s: Settings) -> None:
     parse_layers(s.layers)
     parse_crop(s.crop)
     algorithm_of(s).check(s)
+    check_needs_no_dataset({} if s.dataset else vars(s))
+    has_no_env = s.env == ids.NO_ENV
     refuse({
+        f"{s.algorithm} learns only from its own latest play; with --dataset, use --algorithm=dqn, "
+        "sac or bc": s.dataset and not algorithm_of(s).takes_datasets,
+        "with --env=none there is nothing to play, so it needs --offline": (
+            has_no_env and not s.offline
+        ),
+        "--target_score and --patience need an env to evaluate on; give --eval_env": (
+            has_no_env and not s.eval_env and (s.target_score is not None or s.patience > 0)
+        ),
+        "--spaces is for --env=none; any other env has its own": s.spaces and not has_no_env,
         "--output_relu is for --head=scalar": (
             s.output_relu and "output_relu" not in field_names(HEADS[s.head])
         ),
@@ -59,6 +71,10 @@ def check(s: Settings) -> None:
             not s.eval_freq and (s.target_score is not None or s.patience > 0)
         ),
     })  # fmt: skip
+
+
+def check_needs_no_dataset(values: Mapping[str, Any]) -> None:
+    refuse({f"--{x} needs --dataset": values.get(x) for x in ("offline", "pretrain_steps")})
 
 
 def check_new(s: Settings, spec: EnvSpec, sources: Mapping[str, str]) -> None:
@@ -116,11 +132,14 @@ def unused_by_variant(s: Settings) -> list[str]:
     finals = {getattr(s, name) for name in own if name.endswith("_final") and "epsilon" not in name}
     uses = [
         (s.per, "per_alpha per_beta per_beta_steps"),
+        (bool(s.dataset), "dataset offline imitation_weight imitation_temperature"),
+        (bool(s.dataset) and not s.offline, "pretrain_steps dataset_share imitation_steps"),
+        (s.env == ids.NO_ENV, "spaces"),
         (s.noisy, "noisy_sigma"),
         (s.epsilon_start > 0, "epsilon_final epsilon_steps"),
         (s.scale_rewards, "reward_unit"),
         (s.munchausen, "munchausen_temperature munchausen_scale munchausen_clip"),
-        (s.dueling or (kinds["head"].is_policy and not kinds["head"].is_squashed), "split_streams"),
+        (s.dueling or (kinds["head"].is_policy and kinds["head"].has_value), "split_streams"),
         (not kinds["network"].has_stem(), "frame_differences"),
         (s.network == s.picture_network, "picture_network"),
         (s.network == s.vector_network, "vector_network"),

@@ -4,6 +4,7 @@ import dataclasses
 import os
 from typing import Any
 
+from agent.datasets.folder import normalized
 from agent.envs import ids
 from agent.envs.base import EnvSettings
 from agent.envs.factory import env_spec
@@ -45,6 +46,8 @@ def ruling_out(saved: Settings, flags: dict[str, Any]) -> list[str]:
 def _same(name: str, one: Any, other: Any) -> bool:
     if name == "init_from" and one and other:
         one, other = (os.path.realpath(user_path(str(path))) for path in (one, other))
+    if name == "dataset" and one and other:
+        one, other = (normalized(str(dataset)) for dataset in (one, other))
     if name in PARTS and all(isinstance(x, str) and parts.is_users(x) for x in (one, other)):
         (one, asked), (other, has) = parts.split(name, one), parts.split(name, other)
         return bool(one == other and all(has.get(key) == x for key, x in asked.items()))

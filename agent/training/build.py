@@ -94,19 +94,21 @@ def make_training_session(s: Settings, spec: EnvSpec) -> v1.Session:
     return make_session(threads, batch_size * network_size(s, spec).multiply_adds)
 
 
-def make_loop(s: Settings, envs: VectorEnv, session: v1.Session) -> Loop:
+def make_loop(
+    s: Settings, spec: EnvSpec, envs: VectorEnv | None, session: v1.Session, dataset_rows: int = 0
+) -> Loop:
     """Adds the algorithm's networks and ops to the default graph."""
-    kind, layout, stopwatch = algorithm_of(s), envs.spec.layout, Stopwatch()
+    kind, layout, stopwatch = algorithm_of(s), spec.layout, Stopwatch()
     store = FrameStore(
         kind.store_capacity(s), s.num_envs, s.frame_stack, layout.shape, layout.dtype,
-        s.compress_replay, s.reward_power, envs.spec.action_layout,
+        s.compress_replay, s.reward_power, spec.action_layout, dataset_rows,
     )  # fmt: skip
     beside = acts_beside_learning(s)
-    overlaps = envs.are_elsewhere or (beside and (s.threads or 1) > 1)
+    overlaps = (envs and envs.are_elsewhere) or (beside and (s.threads or 1) > 1)
     threads = TwoThreads(session) if overlaps else OneThread()
     rngs = seeds.generator(s.seed, Stream.LEARNING), seeds.generator(s.seed, Stream.EXPLORATION)
     algorithm = kind(
-        s, Context(session, layout, envs.spec.action_layout, store, *rngs, stopwatch, threads)
+        s, Context(session, layout, spec.action_layout, store, *rngs, stopwatch, threads)
     )
     inputs, bonus = algorithm.model.inputs, None
     if s.successor_bonus:

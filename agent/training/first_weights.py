@@ -13,6 +13,11 @@ def first_weights(
 ) -> dict[str, np.ndarray]:
     """Values for play variables of these `shapes`. Those left out stay random."""
     play_steps = utility.play_steps()
+    if utility.read_status().get("exported"):
+        raise UsageError(
+            f"{utility.folder.root} is an export, which only plays; to train on from its weights, "
+            "give it as --init_from"
+        )
     if any(play_steps) or utility.read_status().get("saved_step"):
         raise UsageError(
             f"the checkpoints in {utility.train_dir} are gone, so this run cannot continue; put "

@@ -59,14 +59,21 @@ class Learner:
             rewards = rewards + self._bonus(states, envs.states) * self._store.reward_unit
         rows = self._store.extend(actions, rewards, outcome.terminals, outcome.frames)
         self.begin_games(envs, outcome.restarted)
-        assign(
-            self._session,
-            self._model.inputs.variables,
-            self._statistics.add(envs.newest_frames, outcome.rewards),
-        )
-        self._store.reward_unit = self._statistics.reward_unit
+        self._apply(self._statistics.add(envs.newest_frames, outcome.rewards))
         self._steps_remembered += len(actions)
         self._algorithm.remember(rows, now, self._warming_up)
+
+    def remember_nothing(self, now: Now) -> None:
+        """Ends a round in which nothing was played."""
+        self._algorithm.remember(np.zeros(0, int), now, self._warming_up)
+
+    def study_dataset(self) -> None:
+        """A new run takes its first statistics from the dataset, in place of random play."""
+        store = self._store
+        if count := len(store.dataset_rows):
+            for rows in np.array_split(store.dataset_rows, 1 + count // _FRAMES_IN_MEAN):
+                self._statistics.add(store.frames(rows), store.raw_rewards(rows))
+            self._apply(self._statistics.values())
 
     def prepare(self, now: Now) -> bool:
         """Returns whether this round learns."""
@@ -109,7 +116,7 @@ class Learner:
         self._context.acting_rng.bit_generator.state = state["acting_rng"]
         self._needs_mean_frame = state["needs_mean_frame"]
         self._statistics.set_state(state["statistics"])
-        self._store.reward_unit = self._statistics.reward_unit
+        self._apply({})
         if chunks is None:
             self._algorithm.updater.set_state(state["algorithm"]["updater"])
             return
@@ -119,12 +126,20 @@ class Learner:
 
     @property
     def _warming_up(self) -> bool:
-        return self._steps_remembered < self._learning_starts
+        return self._steps_remembered < self._learning_starts and not len(self._store.dataset_rows)
+
+    def _apply(self, values: dict[str, np.ndarray]) -> None:
+        """Hands the statistics to the graph, which takes `values`, and to the store."""
+        assign(self._session, self._model.inputs.variables, values)
+        self._store.reward_unit = self._statistics.reward_unit
+        self._store.ordinary_reward = self._statistics.ordinary_reward
 
     def _set_mean_frame(self) -> None:
         store, variables = self._store, self._model.inputs.variables
         split = self._model.inputs.layout.split
-        rows = np.linspace(store.oldest, store.count - 1, _FRAMES_IN_MEAN).astype(int)
+        recorded = store.dataset_rows
+        first, last = recorded[[0, -1]] if len(recorded) else (store.oldest, store.count - 1)
+        rows = np.linspace(first, last, _FRAMES_IN_MEAN).astype(int)
         if self._model.inputs.is_image:  # A few at a time: large frames would take gigabytes.
             sums = [
                 split(store.frames(part))[FRAMES].sum(axis=0) for part in np.array_split(rows, 10)

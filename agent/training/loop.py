@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -39,6 +40,7 @@ class Round:
     screen: Screen
     last_feed: dict[tf.Tensor, Any] | None  # Of the latest update, in this round or an earlier one.
     traces: list[tuple[int, v1.RunMetadata]]
+    played: bool = True  # False for a round of learning from a dataset alone.
 
     def passed_steps(self, period: int) -> bool:
         return bool(Now(self.before.step, self.after.step).times(period))
@@ -51,7 +53,7 @@ class Round:
 class Loop:
     """Between rounds nothing is in flight, so its state can be saved there."""
 
-    envs: VectorEnv
+    envs: VectorEnv | None  # An --offline run has none.
     algorithm: Algorithm
     learner: Learner
     stopwatch: Stopwatch
@@ -68,24 +70,24 @@ class Loop:
         """One step of every env. With `draw`, the record holds the first env's screen.
 
         With `turn`, an evaluation is waiting for the one env."""
-        envs, states, before = self.envs, self.envs.states, self.position
-        now, updater = Now(self.step, self.step + len(states)), self.algorithm.updater
+        s, updater, before = self.algorithm.settings, self.algorithm.updater, self.position
+        now = Now(self.step, self.step + s.num_envs)
+        if not (envs := self.envs) or self.step < s.pretrain_steps:
+            return self._learn_from_dataset(now)
+        states = envs.states
         if not self.learner.has_frames:
             self._begin_all_games()
         self.threads.begin_round()
-        chosen = None if self.acts_beside_learning else self._act(now)
+        chosen = None if self.acts_beside_learning else self._act(states, now)
         with self.stopwatch("sampling"):
             learns = self.learner.prepare(now)
 
         def play() -> tuple[np.ndarray, Outcome]:
-            actions = self._act(now) if chosen is None else chosen
+            actions = self._act(states, now) if chosen is None else chosen
             with self.stopwatch("emulator"):
                 return actions, envs.step(actions, draw, turn)
 
-        def learn() -> None:
-            with self.stopwatch("sampling"):  # The session calls within it count as learning.
-                self.algorithm.learn(now)
-
+        learn = functools.partial(self._learn, now)
         actions, outcome = self.threads.both(play, learn) if learns else play()
         with self.stopwatch("sampling"):
             self.learner.remember(states, actions, outcome, envs, now)
@@ -95,7 +97,7 @@ class Loop:
 
     def take_back_envs(self) -> bool:
         """After an evaluation's turn. Returns whether other games have had to begin."""
-        if began := self.envs.take_back():
+        if began := bool(self.envs and self.envs.take_back()):
             self._begin_all_games()
         return began
 
@@ -104,7 +106,7 @@ class Loop:
         return {
             "step": self.step,
             "games": self.games,
-            "envs": self.envs.get_state(),
+            "envs": self.envs and self.envs.get_state(),
             "learner": self.learner.get_state(),
         }
 
@@ -112,14 +114,31 @@ class Loop:
         """No `chunks` leaves the memory empty. Returns the reason if new games had to start."""
         self.step, self.games = state["step"], state["games"]
         self.learner.set_state(state["learner"], chunks)
-        reason = self.envs.set_state(state["envs"])
+        # A run that has been offline until now has no envs' state, and starts its first games.
+        reason = self.envs.set_state(state["envs"]) if self.envs and state["envs"] else None
         if reason and self.learner.has_frames:
             self._begin_all_games()
         return reason
 
-    def _act(self, now: Now) -> np.ndarray:
+    def _learn_from_dataset(self, now: Now) -> Round:
+        """The steps are counted but not played, so that every schedule and period still holds."""
+        before, updater = self.position, self.algorithm.updater
+        learns = self.learner.prepare(now)
+        self.threads.begin_round()
+        if learns:
+            self.threads.both(lambda: None, functools.partial(self._learn, now))
+        self.learner.remember_nothing(now)
+        self.step, updates = now.next_step, (updater.last_feed, updater.take_traces())
+        return Round(before, self.position, [], None, *updates, played=False)
+
+    def _act(self, states: np.ndarray, now: Now) -> np.ndarray:
         with self.stopwatch("acting"):
-            return self.algorithm.act(self.envs.states, now)
+            return self.algorithm.act(states, now)
+
+    def _learn(self, now: Now) -> None:
+        with self.stopwatch("sampling"):  # The session calls within it count as learning.
+            self.algorithm.learn(now)
 
     def _begin_all_games(self) -> None:
+        assert self.envs
         self.learner.begin_games(self.envs, range(len(self.envs.states)))

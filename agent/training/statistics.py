@@ -10,6 +10,7 @@ from agent.states import Layout
 
 _GROWTH = 1.02  # The network's copy is renewed whenever the count has grown by this factor.
 _FIRST_REWARDS = 100  # Then the unit is fixed, or better play would shrink what was learned.
+_MOST_ORDINARY_REWARDS = 100  # In a capped unit: about what an episode's return comes to.
 _MOST_UNITS = 3000  # In one reward, so that returns stay within the range of every head.
 
 
@@ -27,9 +28,16 @@ class PlayStatistics:
             if f"{name}_mean" in wanted
         }
         self._scales_rewards = "reward_unit" in wanted
-        self._revise_unit = self._follow_usual if unit_by == "usual" else self._follow_largest
-        self._largest_reward, self._first_rewards, self.reward_unit = 0.0, list[float](), 1.0
+        self._unit_by, self.reward_unit = unit_by, 1.0
+        self._largest_reward, self._largest_gain, self._first_rewards = 0.0, 0.0, list[float]()
         self._rounds = self._renew_at = 0
+
+    @property
+    def ordinary_reward(self) -> float:
+        """In `reward_unit`s."""
+        if self._unit_by != "capped" or not self._first_rewards:
+            return 1.0
+        return max(self._usual_reward, self._largest_gain) / self.reward_unit
 
     def keep(self, values: dict[str, np.ndarray]) -> None:
         """Weights from another run come with their own statistics, which then stay as they are."""
@@ -50,41 +58,55 @@ class PlayStatistics:
         changes = {}
         if self._moments and self._rounds >= self._renew_at:
             self._renew_at, changes = math.ceil(self._rounds * _GROWTH), self._input_values()
-        if self._scales_rewards and self._revise_unit(abs(rewards)):
+        if self._scales_rewards and self._revise_unit(rewards):
             changes["reward_unit"] = np.array(self.reward_unit)
         return changes
+
+    def values(self) -> dict[str, np.ndarray]:
+        """Of all the variables that it sets."""
+        unit = {"reward_unit": np.array(self.reward_unit)} if self._scales_rewards else {}
+        return self._input_values() | unit
 
     def get_state(self) -> dict[str, Any]:
         return {
             "moments": {name: moments.copy() for name, moments in self._moments.items()},
             "rewards": (self._scales_rewards, self._largest_reward, self.reward_unit),
             "first_rewards": list(self._first_rewards),
+            "largest_gain": self._largest_gain,
             "rounds": (self._rounds, self._renew_at),
         }
 
     def set_state(self, state: dict[str, Any]) -> None:
         self._moments, (self._rounds, self._renew_at) = state["moments"], state["rounds"]
         self._scales_rewards, self._largest_reward, self.reward_unit = state["rewards"]
-        self._first_rewards = state["first_rewards"]
+        self._first_rewards, self._largest_gain = state["first_rewards"], state["largest_gain"]
 
-    def _follow_largest(self, sizes: np.ndarray) -> bool:
-        if (largest := float(sizes.max())) <= self._largest_reward:
-            return False
-        # Powers of ten change seldom, and leave rewards from 1/3 to 3 as they are.
-        self._largest_reward = largest
-        self.reward_unit = 10.0 ** math.floor(math.log10(3 * largest))
-        return True
-
-    def _follow_usual(self, sizes: np.ndarray) -> bool:
-        """The lower quartile of the first sizes, which not even a frequent large penalty sets."""
-        room, largest = _FIRST_REWARDS - len(self._first_rewards), float(sizes.max())
-        if not largest or (not room and largest <= self._largest_reward):
+    def _revise_unit(self, rewards: np.ndarray) -> bool:
+        """Returns whether these rewards have told it anything new."""
+        sizes, room = abs(rewards), _FIRST_REWARDS - len(self._first_rewards)
+        largest, gain = float(sizes.max()), float(rewards.max())
+        is_record = largest > self._largest_reward or gain > self._largest_gain
+        if not largest or not (room or is_record):
             return False
         self._first_rewards += sizes[sizes > 0][:room].tolist()
-        self._largest_reward = max(largest, self._largest_reward)
-        least = 10.0 ** math.ceil(math.log10(self._largest_reward / _MOST_UNITS))
-        self.reward_unit = max(least, sorted(self._first_rewards)[len(self._first_rewards) // 4])
+        self._largest_reward = largest = max(largest, self._largest_reward)
+        self._largest_gain = max(gain, self._largest_gain)
+        if self._unit_by == "usual":
+            unit = self._usual_reward
+        else:
+            # An agent learns to avoid a huge penalty, and its returns are then made of the
+            # other rewards. In the penalty's unit those would be too small to tell apart.
+            cap = max(_MOST_ORDINARY_REWARDS * self._usual_reward, self._largest_gain)
+            size = min(largest, cap) if self._unit_by == "capped" else largest
+            # Powers of ten change seldom, and leave rewards from 1/3 to 3 as they are.
+            unit = 10.0 ** math.floor(math.log10(3 * size))
+        self.reward_unit = max(unit, 10.0 ** math.ceil(math.log10(largest / _MOST_UNITS)))
         return True
+
+    @property
+    def _usual_reward(self) -> float:
+        """The lower quartile of the first sizes, which not even a frequent large penalty sets."""
+        return sorted(self._first_rewards)[len(self._first_rewards) // 4]
 
     def _input_values(self) -> dict[str, np.ndarray]:
         values = {}

@@ -6,10 +6,11 @@ import contextlib
 import dataclasses
 import time
 
+from agent.datasets import loading
+from agent.datasets.folder import Dataset
 from agent.envs import copies
 from agent.envs.base import EnvFault, EnvSettings, EnvSpec
 from agent.envs.remote import EnvCluster
-from agent.envs.vector import VectorEnv
 from agent.evaluation.protocol import Protocol
 from agent.networks.diagnostics import build_diagnostics
 from agent.training import build
@@ -19,11 +20,12 @@ from agent.training.hooks.base import Hook
 from agent.training.hooks.curves import Curves, Diagnostics, SettingsText
 from agent.training.hooks.evaluator import Evaluator, EvaluatorSettings
 from agent.training.hooks.game_log import GameLog
+from agent.training.hooks.live_view import LiveView
 from agent.training.hooks.traces import Traces
 from agent.training.hooks.video import VideoRecorder
-from agent.training.loop import Round
+from agent.training.loop import Loop, Round
 from agent.training.stopping import why_finished
-from settings import RunError, Settings, UsageError, pick
+from settings import Options, RunError, Settings, UsageError, pick
 from utils.checkpoints.train_checkpoints import Checkpoint
 from utils.cli import console
 from utils.cli.progress import Progress
@@ -35,22 +37,31 @@ from utils.utility import Utility
 _STATUS_SECONDS = 2.0
 
 
+@dataclasses.dataclass(frozen=True)
+class Sources:
+    """Where a run's experience comes from."""
+
+    spec: EnvSpec
+    cluster: EnvCluster | None = None
+    dataset: Dataset | None = None
+
+
 def train_until_stopped(
     record: RunRecord,
-    spec: EnvSpec,
+    sources: Sources,
     utility: Utility,
     stop: StopRequest,
-    reset_replay: bool,
+    options: Options,
     callbacks: Callbacks,
     command_line: str,
-    cluster: EnvCluster | None,
 ) -> None:
-    settings = record.settings
+    settings, spec, dataset = record.settings, sources.spec, sources.dataset
     with contextlib.ExitStack() as cleanup:
         # The games first, so that their workers start up while TensorFlow does.
-        group = build.open_group(settings, spec, cluster)
-        cleanup.callback(group.close)
-        if group.place:
+        group = None if settings.offline else build.open_group(settings, spec, sources.cluster)
+        if group:
+            cleanup.callback(group.close)
+        if group and group.place:
             console.say(f"Envs:     in {group.place}")
         elif copies.is_one_copy(pick(EnvSettings, settings)):
             cleanup.enter_context(copies.kept_open())
@@ -58,9 +69,15 @@ def train_until_stopped(
         session = cleanup.enter_context(build.make_training_session(settings, spec))
         device = device_name(settings.threads or 1)
         console.say(f"Device:   {device}")
-        trainer = Trainer(settings, utility, session, build.make_envs(settings, group), callbacks)
+        envs = build.make_envs(settings, group) if group else None
+        loop = build.make_loop(settings, spec, envs, session, dataset.rows if dataset else 0)
+        cleanup.callback(loop.threads.close)
+        if dataset:
+            env, store = pick(EnvSettings, settings), loop.algorithm.store
+            loading.load(dataset, env, spec, store, keep_going=lambda: not stop.signal)
+        trainer = Trainer(settings, spec, utility, loop, callbacks, options.render)
         cleanup.callback(trainer.close)
-        trainer.restore(reset_replay)
+        trainer.restore(options.reset_replay)
         try:
             trainer.start_writing(record.trained_by(command_line, device))
             trainer.train(stop)
@@ -85,15 +102,15 @@ class Trainer:
     def __init__(
         self,
         s: Settings,
+        spec: EnvSpec,
         utility: Utility,
-        session: v1.Session,
-        envs: VectorEnv,
+        loop: Loop,
         callbacks: Callbacks,
+        render: bool = False,
     ) -> None:
-        """Builds the whole graph, finalizes it and initialises its variables."""
-        self.settings, self.utility, self.session = s, utility, session
-        self._callbacks = callbacks
-        self.loop = build.make_loop(s, envs, session)
+        """Adds the hooks to the loop's graph, finalizes it and initialises its variables."""
+        self.settings, self.utility, self.loop, self._callbacks = s, utility, loop, callbacks
+        self.session = session = loop.algorithm.context.session
         algorithm, model = self.loop.algorithm, self.loop.algorithm.model
         self._play_variables = model.acting.variables
 
@@ -105,9 +122,10 @@ class Trainer:
             utility, session, algorithm.epsilon, s.num_envs, protocol.env.info_names, callbacks
         )
         self.video = VideoRecorder(
-            utility, s.video_freq, envs.spec.steps_per_second, callbacks, s.steps, s.num_envs
+            utility, s.video_freq, spec.steps_per_second, callbacks, s.steps, s.num_envs
         )
-        diagnostics = build_diagnostics(model, envs.spec.action_names, s.frame_stack)
+        self.live_view = LiveView(s.env if render and loop.envs else None)
+        diagnostics = build_diagnostics(model, spec.action_names, s.frame_stack)
         self.hooks: list[Hook] = [
             self.game_log,
             SettingsText(session, dataclasses.asdict(s)),
@@ -115,6 +133,7 @@ class Trainer:
             Diagnostics(session, diagnostics, s.diagnostics_freq),
             self.evaluator,
             self.video,
+            self.live_view,
             Traces(utility),
         ]
 
@@ -133,8 +152,11 @@ class Trainer:
         if not checkpoint:
             shapes = {name: tuple(v.shape) for name, v in self._play_variables.items()}
             self.loop.learner.take_weights(first_weights(self.settings, self.utility, shapes))
+            self.loop.learner.study_dataset()
             return
-        if (count := len(checkpoint.state["loop"]["envs"]["envs"])) != self.settings.num_envs:
+        if (count := len(checkpoint.state["loop"]["learner"]["store"]["newest"])) != (
+            self.settings.num_envs
+        ):
             raise UsageError(f'settings.json has been changed; put back "num_envs": {count}')
         self.utility.train_saver.restore(self.session, checkpoint.weights)
         if reset_replay and not checkpoints.forget_replay_if_damaged():
@@ -155,7 +177,7 @@ class Trainer:
             console.warn(
                 f"starting new games, as the saved ones cannot be restored: {why_new_games}"
             )
-        if self.loop.envs.has_changed:
+        if self.loop.envs and self.loop.envs.has_changed:
             self.evaluator.forget_scores("the earlier evaluations were of the env before its edit")
 
     def start_writing(self, record: RunRecord) -> None:
@@ -174,14 +196,15 @@ class Trainer:
     def train(self, stop: StopRequest) -> None:
         loop, settings = self.loop, self.settings
         started = self._saved_at = self._status_at = time.monotonic()
-        first_step = loop.step
+        first_step, takes_turns = loop.step, bool(loop.envs and loop.envs.take_turns)
         with Progress(loop.step, settings.steps, settings.log_console) as progress:
             self._evaluate_if_due(stop)
             while not stop and not self._callbacks.wants_stop and not self._why_finished():
                 if loop.take_back_envs():
                     self.game_log.begin_games(loop.position)
-                turn = loop.envs.take_turns and self.evaluator.is_due(loop.step + settings.num_envs)
-                record = loop.run_round(self.video.is_recording, turn)
+                turn = takes_turns and self.evaluator.is_due(loop.step + settings.num_envs)
+                draw = self.live_view.wants_a_picture() or self.video.is_recording
+                record = loop.run_round(draw, turn)
                 self._unsaved = True
                 with loop.stopwatch("logging"):
                     for hook in self.hooks:
@@ -215,13 +238,12 @@ class Trainer:
     def close(self) -> None:
         for hook in self.hooks:
             hook.close()
-        self.loop.threads.close()
         self.utility.close()
 
     def _evaluate_if_due(self, stop: StopRequest) -> None:
         if not self.evaluator.is_due(self.loop.step):
             return
-        if (envs := self.loop.envs).take_turns:
+        if (envs := self.loop.envs) and envs.take_turns:
             if envs.lengths[0] and not self._why_finished():
                 return  # Training keeps the one env until its episode is over.
             envs.lend()
@@ -260,7 +282,9 @@ class Trainer:
         self.write_status("finished" if reason else "paused", timing=timing)
         if steps:
             split = ", ".join(f"{phase} {spent[phase]:.1f}" for phase in spent)
-            overlap = " (the emulator overlaps learning)" * self.loop.threads.overlaps
+            overlap = " (the envs overlap learning)" * bool(
+                self.loop.envs and self.loop.threads.overlaps
+            )
             console.say(f"{steps:,} steps in {seconds:.1f} s, {steps / seconds:,.0f} steps/s")
             console.say(f"Seconds: {split}{overlap}")
         if (score := self.game_log.average) is not None:

@@ -35,7 +35,7 @@ class Watched:
         self.session = build.make_training_session(self.s, spec)
         with self.session.graph.as_default():
             envs = build.make_envs(self.s, build.open_group(self.s))
-            self.loop = build.make_loop(self.s, envs, self.session)
+            self.loop = build.make_loop(self.s, envs.spec, envs, self.session)
             self.model = self.loop.algorithm.model
             self.session.run(v1.global_variables_initializer())
             self.variables = self.model.online.variables

@@ -10,7 +10,8 @@ Colour = tuple[int, int, int]
 
 WIDTH, _MIN_HEIGHT, _MARGIN, _PLOT_LEFT, _PLOT_RIGHT = 480, 560, 16, 160, 390
 _NEGLIGIBLE = 0.005  # Atoms less likely than this do not widen the axis.
-_HISTORY, _BINS, _MAX_ROWS = 300, 46, 18
+_BINS, _MAX_ROWS = 46, 18
+_SPANS = 10, 25, 50, 100, 300  # Steps across the plot, which zooms out as an episode goes on.
 BACKGROUND, CHOSEN = (22, 24, 30), (255, 190, 60)
 _TEXT, _FAINT, _OTHER, _HEAT = (235, 235, 235), (130, 134, 144), (90, 150, 220), (0, 255, 255)
 
@@ -35,7 +36,7 @@ class ValuePanel:
 
     def __init__(self, action_names: Sequence[str]) -> None:
         self._names = action_names
-        self._values: deque[float] = deque(maxlen=_HISTORY)
+        self._values: deque[float] = deque(maxlen=_SPANS[-1])
         self._low, self._high = 0.0, 1e-6
         self._last_score = 0.0
 
@@ -54,15 +55,14 @@ class ValuePanel:
         self._low = min(self._low, float(likely.min()))
         self._high = max(self._high, float(likely.max()))
         title = "Q value" if atoms.shape[1] == 1 else "Return distribution and Q"
-        return self._draw(picture, (title, "best Q"), score, q, atoms, probs)
+        return self._draw(picture, (title, "Value (best Q)"), score, q, atoms, probs)
 
     def actor_beside(
-        self, picture: np.ndarray, chances: np.ndarray, value: float, score: float
+        self, picture: np.ndarray, chances: np.ndarray, value: float | None, score: float
     ) -> np.ndarray:
         """An actor-critic's panel: each action's probability, and the critic's value."""
-        self._values.append(value)
-        self._high, bars = 1.0, chances[:, None]
-        return self._draw(picture, ("Probability", "critic"), score, chances, bars, bars)
+        self._high, bars, history = 1.0, chances[:, None], self._note(value, score)
+        return self._draw(picture, ("Probability", history), score, chances, bars, bars)
 
     def controls_beside(
         self,
@@ -76,10 +76,8 @@ class ValuePanel:
         """A slider for each continuous dimension, after a bar for each discrete option's chance.
 
         `spans` [dimensions, 3] hold the action with noise of -1, 0 and 1, where its bounds are -1
-        and 1. `actions` are in the env's units. With no critic's `value`, it plots the rewards."""
-        self._values.append(score - self._last_score if value is None else value)
-        self._last_score, self._low, self._high = score, -1.0, 1.0
-        history = "Reward" if value is None else "Value (critic)"
+        and 1. `actions` are in the env's units."""
+        self._low, self._high, history = -1.0, 1.0, self._note(value, score)
         canvas, area = self._frame(picture, "Action and its spread", history, round(score, 1))
         bars = [(-1, 2 * chance - 1, 2 * chance - 1) for chance in chances]
         rows = [*zip(self._names, [*bars, *spans], [*chances, *actions], strict=True)][:_MAX_ROWS]
@@ -96,10 +94,16 @@ class ValuePanel:
         _write(area, "max", _PLOT_RIGHT - 18, len(rows) * row + 18, _FAINT)
         return canvas
 
+    def _note(self, value: float | None, score: float) -> str:
+        """Adds a critic's `value` to the plot or, with no critic, the reward. Returns its title."""
+        self._values.append(score - self._last_score if value is None else value)
+        self._last_score = score
+        return "Reward" if value is None else "Value (critic)"
+
     def _draw(
         self, picture: np.ndarray, titles: tuple[str, str], score: float, *by_action: np.ndarray
     ) -> np.ndarray:
-        canvas, area = self._frame(picture, f"{titles[0]} by action", f"Value ({titles[1]})", score)
+        canvas, area = self._frame(picture, f"{titles[0]} by action", titles[1], score)
         self._draw_actions(area, *by_action)
         return canvas
 
@@ -151,19 +155,34 @@ class ValuePanel:
 
     def _draw_history(self, area: np.ndarray, title: str) -> None:
         values = np.array(self._values)
-        _write(area, f"{title}, last {_HISTORY} steps", _MARGIN, 20)
+        span = next(x for x in _SPANS if x >= len(values))
+        _write(area, f"{title} over {span} steps", _MARGIN, 20)
         low, high = values.min(), max(values.max(), values.min() + 1e-6)
         left, right, top, bottom = 80, WIDTH - _MARGIN, 40, len(area) - _MARGIN
         cv2.rectangle(area, (left, top), (right, bottom), _FAINT)
         _write(area, f"{high:.2f}", _MARGIN, top + 10, _FAINT)
         _write(area, f"{low:.2f}", _MARGIN, bottom, _FAINT)
-        xs = left + np.arange(len(values)) * (right - left) / (_HISTORY - 1)
+        xs = left + np.arange(len(values)) * (right - left) / (span - 1)
         ys = np.interp(values, (low, high), (bottom, top))
         points = np.stack([xs, ys], axis=1).round().astype(np.int32)
         cv2.polylines(area, [points], False, CHOSEN, 2, cv2.LINE_AA)
+        for point in points.tolist() if span <= 25 else ():
+            cv2.circle(area, point, 4, CHOSEN, cv2.FILLED, cv2.LINE_AA)
 
     def _x(self, value: float) -> int:
         return round(float(np.interp(value, (self._low, self._high), (_PLOT_LEFT, _PLOT_RIGHT))))
+
+
+def with_text(picture: np.ndarray, headline: str, lines: Sequence[str]) -> np.ndarray:
+    """The picture with a column of text beside it."""
+    height = max(len(picture), 24 * len(lines) + 80)
+    canvas = np.full((height, picture.shape[1] + WIDTH, 3), BACKGROUND, np.uint8)
+    canvas[: len(picture), :-WIDTH] = picture
+    _write(canvas[:, -WIDTH:], headline, _MARGIN, 28, CHOSEN)
+    for number, line in enumerate(lines):
+        for column, cell in enumerate(line.split("\t")):
+            _write(canvas[:, -WIDTH:], cell, _MARGIN + 170 * column, 68 + 24 * number)
+    return canvas
 
 
 def _write(area: np.ndarray, text: str, x: int, y: int, colour: Colour = _TEXT) -> None:

@@ -31,7 +31,8 @@ _BEFORE_IT_EXISTED: Values = dict(
     ema_share=0.0, lr_power=0.8, value_knee=0.0, eval_env_kwargs=None, eval_wrappers=None,
     eval_game_mode=None, eval_difficulty=None, blunder_gap=0.0, combine_actions=True,
     target_entropy=-1.0, initial_temperature=1.0, reward_scale=1.0, actor_period=1, noise_hold=1,
-    vector_network="mlp", int32_seeds=False,
+    vector_network="mlp", int32_seeds=False, spaces="", dataset="", offline=False, pretrain_steps=0,
+    dataset_share=0.5, imitation_weight=1.0, imitation_temperature=1.0, imitation_steps=50_000,
 )  # fmt: skip
 # Training goes on with whole penalties and shortfalls.
 _REMOVED = ("penalty_weight", "penalty_steps", "shortfall_weight")
@@ -61,7 +62,7 @@ def upgrade_header(about: Values, values: Values, version: int, folder: RunFolde
     """The `run` entry of settings.json, whose settings as they are stored are `values`."""
     if version == FORMAT_VERSION:
         return about
-    about = {"made_with": {}, "provenance": [], "parts": {}} | about
+    about = {"made_with": {}, "provenance": [], "parts": {}, "dataset_digest": ""} | about
     if about["made_with"] and isinstance(about["made_with"], dict):
         about["made_with"] = about["made_with"] | {"tables": NOT_RECORDED}
     flags = {name for name in field_names(Variant) if values.get(name) is True}
@@ -109,6 +110,7 @@ def upgrade_state(state: Values) -> Values:
     no_statistics = {"moments": {}, "rewards": (False, 0.0, 1.0), "rounds": (0, 0)}
     statistics = learner.setdefault("statistics", no_statistics)
     statistics["first_rewards"] = [statistics["rewards"][2]] * statistics.pop("rewards_averaged", 0)
+    statistics["largest_gain"] = statistics["rewards"][1]
     learner["store"]["capacity"] = 0
     explorer, memory = loop.pop("explorer"), learner.pop("memory")
     learner["acting_rng"] = explorer.pop("rng")

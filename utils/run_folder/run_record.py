@@ -42,6 +42,7 @@ class RunRecord:
     made_with: dict[str, str] = field(default_factory=dict)
     changed: list[str] = field(default_factory=list)  # The settings that its flags made differ.
     parts: dict[str, Any] = field(default_factory=dict)  # About those that are a user's classes.
+    dataset_digest: str = ""  # Of the episodes that it learns from.
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
     created: float = field(default_factory=time.time)
     versions: dict[str, str] = field(default_factory=library_versions)
@@ -64,7 +65,15 @@ class RunRecord:
 
     def write(self, folder: RunFolder) -> None:
         """Whoever writes a run has created or trained it, so it is then recorded as theirs."""
-        names = "created", "named_by", "made_with", "changed", "parts", "provenance"
+        names = (
+            "created",
+            "named_by",
+            "made_with",
+            "changed",
+            "parts",
+            "dataset_digest",
+            "provenance",
+        )
         about = {"id": self.run_id} | {name: getattr(self, name) for name in names}
         values = {"format_version": FORMAT_VERSION} | dataclasses.asdict(self.settings)
         folder.root.mkdir(parents=True, exist_ok=True)
@@ -117,7 +126,9 @@ class RunRecord:
                 raise UsageError(f"{min(missing)} is missing{_put_back(min(missing), folder)}")
             # Python finds an interned keyword at once, and any other by comparing it with each.
             settings = Settings(**{sys.intern(name): value for name, value in values.items()})
-            kinds = dict(made_with=dict, changed=list, parts=dict, provenance=list)
+            kinds = dict(
+                made_with=dict, changed=list, parts=dict, provenance=list, dataset_digest=str
+            )
             taken = {name: _take(about, name, kind) for name, kind in kinds.items()}
             _check_types(taken["changed"], taken["parts"])
             return cls(

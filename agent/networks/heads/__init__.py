@@ -1,5 +1,6 @@
 """What the network predicts for each action, and the loss that trains it: --head."""
 
+from agent.networks.heads.actor import ActorHead
 from agent.networks.heads.base import Head
 from agent.networks.heads.categorical import CategoricalHead
 from agent.networks.heads.histogram import HistogramHead
@@ -21,5 +22,6 @@ HEADS: Table[Head] = Table(
         "iqn": ImplicitQuantileHead,
         "policy": PolicyHead,
         "squashed": SquashedHead,
+        "actor": ActorHead,
     },
 )

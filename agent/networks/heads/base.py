@@ -61,7 +61,8 @@ class Head(ABC):
     # Whether it learns the return's whole distribution, and not only its mean.
     distributional: ClassVar[bool] = False
     is_policy: ClassVar[bool] = False  # It predicts what to do, and not each action's return.
-    # Its actions are tanh of a Gaussian whose spread it predicts too, and it has no critic.
+    has_value: ClassVar[bool] = True  # Whether it predicts any return.
+    # Its actions are tanh of a Gaussian whose spread it predicts too.
     is_squashed: ClassVar[bool] = False
 
     @abstractmethod

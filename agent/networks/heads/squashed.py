@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from agent.networks.heads.base import Head, Loss, Prediction, Returns, Streams
+from agent.networks.heads.actor import ActorHead
+from agent.networks.heads.base import Prediction, Streams
 from agent.networks.layers import Layers
 from agent.networks.noise import Noise
 from utils.system.tensorflow_loader import tf
@@ -13,8 +14,7 @@ _LOG_STD_RANGE = -20.0, 2.0  # As in the authors' code.
 
 
 @dataclass(frozen=True)
-class SquashedHead(Head):
-    is_policy = True
+class SquashedHead(ActorHead):
     is_squashed = True
 
     def predict(
@@ -23,9 +23,6 @@ class SquashedHead(Head):
         mean, log_std = tf.unstack(streams(features, 2), axis=2)
         outputs = tf.concat([mean, tf.clip_by_value(log_std, *_LOG_STD_RANGE)], axis=1)
         return Prediction(outputs, mean[:, :, None], tf.ones_like(mean)[:, :, None])
-
-    def loss(self, prediction: Prediction, taken: tf.Tensor, target: Returns) -> Loss:
-        raise NotImplementedError("it predicts no returns; the actor's loss is the algorithm's")
 
     @property
     def outputs_per_action(self) -> int:

@@ -3,13 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import statistics
 from collections.abc import Callable
 from typing import Any
 
 from agent.algorithms.now import Now
+from agent.envs import ids
+from agent.envs.side_by_side import workers_for
 from agent.evaluation.episode_count import auto_count, during_training
-from agent.evaluation.games import describe_mean, mean_info, play_games, wrapper_effects
+from agent.evaluation.games import (
+    MAX_PARALLEL_GAMES,
+    describe_mean,
+    mean_info,
+    play_games,
+    wrapper_effects,
+)
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Forward
 from agent.training.callbacks import Callbacks
@@ -30,6 +39,7 @@ class EvaluatorSettings:
     eval_freq: int
     eval_episodes: int | None
     log_console: bool
+    env_workers: int | None
 
 
 class Evaluator(Hook):
@@ -61,15 +71,17 @@ class Evaluator(Hook):
         self._log.rewind(self._last_step)
 
     def is_due(self, step: int) -> bool:
-        return bool(Now(self._last_step, step).times(self._settings.eval_freq))
+        has_an_env = self._protocol.env.env != ids.NO_ENV
+        return has_an_env and bool(Now(self._last_step, step).times(self._settings.eval_freq))
 
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:
         """Returns whether it ran to its end; otherwise it leaves no trace."""
         settings, scores, finished = self._settings, [], []
         count = settings.eval_episodes or auto_count(
-            during_training(settings.eval_freq), self._protocol, self._policy, keep_going
-        )
-        for game in play_games(self._protocol, self._policy, count):
+            during_training(settings.eval_freq), self._protocol, self._policy, keep_going,
+            self._workers,
+        )  # fmt: skip
+        for game in play_games(self._protocol, self._policy, count, workers=self._workers):
             if not keep_going():
                 return False
             if game.over:
@@ -94,6 +106,10 @@ class Evaluator(Hook):
         if settings.log_console:
             console.say(f"evaluation at step {step:,}: {describe_mean(scores)}")
         return True
+
+    @functools.cached_property
+    def _workers(self) -> int:
+        return workers_for(self._protocol.env, MAX_PARALLEL_GAMES, self._settings.env_workers)
 
     def get_state(self) -> dict[str, Any]:
         return {

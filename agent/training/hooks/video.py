@@ -44,6 +44,8 @@ class VideoRecorder(Hook):
             self._game = self._new_video()
 
     def after_round(self, record: Round) -> None:
+        if not record.played:
+            return
         ended = next((game for game in record.finished if game.env_index == 0), None)
         step = record.after.step
         try:

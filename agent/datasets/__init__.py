@@ -1,0 +1,1 @@
+"""Recorded episodes, kept as Minari datasets: finding, reading and writing them."""
