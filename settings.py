@@ -423,10 +423,12 @@ class FromData:
     imitation_weight: float = setting(
         1.0, "Weight of the loss that favours the dataset's actions: CQL's for DQN, and a squared "
         "error for SAC", within=(0, 1e6),
+        formula="0.01 with --offline, and otherwise 0.1, as it then fades",
     )  # fmt: skip
-    imitation_temperature: float = setting(
-        1.0, "Temperature of CQL's soft maximum over Q, in learning's unit", within=(1e-6, 1e6)
-    )
+    imitation_temperature: float = auto(
+        1.0, "Temperature of CQL's soft maximum over Q, in learning's unit",
+        "0.3 times --imitation_weight", within=(1e-6, 1e6),
+    )  # fmt: skip
     imitation_steps: int = setting(
         50_000, "Play after which --imitation_weight has halved; it falls as 1 / (1 + play / this)",
         STEPS, POSITIVE,

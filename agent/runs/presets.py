@@ -49,7 +49,7 @@ _PIXELS = _NO_HORIZON | _ANY_SCALE | dict(
     replay_size=600_000, replay_share=0.5, learning_starts=4096,
     optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
     epsilon_final=0.01, epsilon_steps=20_000, explore_hold=100,
-    imitation_weight=1.0, imitation_temperature=0.3, steps=400_000, eval_freq=AUTO,
+    steps=400_000, eval_freq=AUTO,
 )  # fmt: skip
 # Atari's steps are cheap, so each is replayed less. Its large rewards count for more than its small
 # ones, but in full they would swamp them.
@@ -74,7 +74,7 @@ _PLAIN_CLASSIC = _NO_HORIZON | _ANY_SCALE | dict(
 _CLASSIC = _PLAIN_CLASSIC | dict(
     layer_norm="dense", init="he", block_steps=16, q_lambda=0.8, discount=0.995,
     train_freq=32, replay_size=100_000, optimizer="soap", weight_decay=0.1,
-    epsilon_final=0.02, epsilon_steps=10_000, imitation_weight=0.02, imitation_temperature=0.02,
+    epsilon_final=0.02, epsilon_steps=10_000, imitation_weight=AUTO,
 )  # fmt: skip
 
 # With no replay, all variety must come from the latest play. So SARSA and PQN gather more of it for
