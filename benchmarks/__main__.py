@@ -2,14 +2,17 @@
 
 import argparse
 import importlib
+import os
 from pathlib import Path
 
 from benchmarks import runner
+from benchmarks.common import DATA
 from utils.system import machine
 
 # Each is a module here, whose docstring has its method.
 NAMES = {
-    "atari": "scores on the 57 games, and of the default command",
+    "atari": "scores on the 57 games",
+    "pong": "the default command's score and minutes",
     "discrete": "scores on small tasks, and on envs that other people wrote",
     "control": "scores with continuous actions",
     "datasets": "scores from recorded episodes",
@@ -36,12 +39,15 @@ def main() -> None:
     parser.add_argument("--seeds", nargs="*", type=int, help="with none, it only prints")
     parser.add_argument("--jobs", type=int, default=machine.cpu_count(), help="trials at once")
     parser.add_argument("--results", type=Path, default=Path(__file__).with_name("results"))
+    parser.add_argument("--flags", default="", help="qarcade's, to try in a benchmark of scores")
     arguments = parser.parse_args()
+    os.environ[runner.FLAGS_VARIABLE] = arguments.flags
 
     benchmark = importlib.import_module(f"benchmarks.{arguments.name}").BENCHMARK
     if unknown := set(arguments.cases) - set(benchmark.cases):
         parser.error(f"{min(unknown)} is not one of {', '.join(benchmark.cases)}")
-    path = arguments.results / f"{arguments.name}.json"
+    path = arguments.results / f"{runner.with_flags(arguments.name)}.json"
+    DATA.mkdir(parents=True, exist_ok=True)
     seeds = benchmark.seeds if arguments.seeds is None else arguments.seeds
     runner.run_missing(benchmark, path, arguments.cases or benchmark.cases, seeds, arguments.jobs)
     benchmark.show(runner.read(path))

@@ -1,87 +1,49 @@
-"""What the benchmarks share: running the real command, and recording results with their machine."""
+"""What the benchmarks share: their folders, and running the real command."""
 
 import contextlib
-import multiprocessing
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import psutil
-
-from utils.run_folder.run_record import library_versions
-from utils.system import files, machine, provenance
 
 ROOT = Path(__file__).resolve().parent.parent
-DATA = ROOT / "data" / "benchmarks"
-RESULTS = ROOT / "benchmarks" / "results"
+DATA = ROOT / "data" / "benchmarks"  # Runs and datasets that a benchmark can go on with.
+LAST_RELEASE = "65d3c11"
 
 
-def command(*flags: str) -> list[str]:
-    return [sys.executable, str(ROOT / "main.py"), *flags]
+def command(*flags: str, tree: Path = ROOT) -> list[str]:
+    return [sys.executable, str(tree / "main.py"), *flags]
 
 
-def run(*flags: str) -> float:
+def run(*flags: str, tree: Path = ROOT) -> float:
     """Runs the command line to its end and returns the seconds it took, start-up included."""
     start = time.monotonic()
-    subprocess.run(command(*flags), check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command(*flags, tree=tree), check=True, stdout=subprocess.DEVNULL)
     return time.monotonic() - start
 
 
-def matrix_product_gflops(tries: int = 8, pick: Callable[[list[float]], float] = min) -> float:
-    """The float32 rate on all cores, by default at its best: the yardstick for this machine."""
-    a = np.random.default_rng(0).random((2048, 2048), np.float32)
-    seconds = []
-    for _ in range(tries):
-        start = time.perf_counter()
-        a @ a
-        seconds.append(time.perf_counter() - start)
-    return round(2 * 2048**3 / pick(seconds) / 1e9, 1)
+@contextlib.contextmanager
+def tree_at(commit: str) -> Iterator[Path]:
+    """A temporary copy of the code as it was then."""
+    with tempfile.TemporaryDirectory() as folder:
+        archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+        subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+        yield Path(folder)
 
 
-def memory_gb(process: psutil.Process) -> float:
-    """Resident memory with its workers', so libraries that they share count more than once."""
-    total = 0
-    with contextlib.suppress(psutil.NoSuchProcess):
-        for member in (process, *process.children(recursive=True)):
-            total += member.memory_info().rss
-    return total / 1e9
+def python_with(name: str, *requirements: str | Path) -> Path:
+    """The Python of a virtual environment of its own, into which pip has installed these."""
+    python = DATA / "environments" / name / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", *requirements], check=True)
+    return python
 
 
-def earlier_results(name: str) -> dict[str, Any]:
-    path = RESULTS / f"{name}.json"
-    return files.read_json(path) if path.exists() else {}
-
-
-def record(name: str, results: dict[str, Any]) -> None:
-    about = {
-        "cpu": provenance.cpu_name(),
-        "cores": machine.cpu_count(),
-        "versions": library_versions(),
-    }
-    files.write_json(RESULTS / f"{name}.json", results | {"machine": about})
-    print(f"Wrote {RESULTS / name}.json")
-
-
-def record_by_seed(
-    name: str,
-    trial: Callable[[str, int], dict[str, Any]],
-    cases: Iterable[str],
-    seeds: Iterable[int],
-    trials_a_process: int | None = None,
-) -> None:
-    """Runs the trials that have no result yet, one on each core, and records each as it ends."""
-    results, spawn = earlier_results(name), multiprocessing.get_context("spawn")
-    left = [(case, s) for s in seeds for case in cases if str(s) not in results.get(case, {})]
-    with ProcessPoolExecutor(
-        machine.cpu_count(), spawn, max_tasks_per_child=trials_a_process
-    ) as pool:
-        trials = {pool.submit(trial, case, seed): (case, seed) for case, seed in left}
-        for done in as_completed(trials):
-            case, seed = trials[done]
-            results.setdefault(case, {})[str(seed)] = done.result()
-            record(name, results)
+def sb3(script: str, *arguments: object) -> list[str]:
+    """The command for a script in sb3/, which needs Stable-Baselines3 and PyTorch."""
+    folder = ROOT / "benchmarks" / "sb3"
+    python = python_with("sb3", "-r", folder / "requirements.txt")
+    return [str(python), str(folder / f"{script}.py"), *map(str, arguments)]

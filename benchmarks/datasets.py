@@ -64,7 +64,7 @@ def record_whole_run(root: Path, env_id: str, steps: int) -> None:
     from minari.dataset.minari_storage import MinariStorage
 
     with tempfile.TemporaryDirectory() as run:
-        flags = scores.ONE_CORE | dict(checkpoint_seconds=0, wrappers=[Logged])
+        flags: dict[str, Any] = scores.ONE_CORE | dict(checkpoint_seconds=0, wrappers=[Logged])
         qarcade.train(env=env_id, steps=steps, seed=1, run_dir=run, **flags)
     buffers = []
     for rows in Logged.episodes:
@@ -110,7 +110,7 @@ def trial(case: str, seed: int) -> Result:
             found = qarcade.evaluate(agent, episodes=30, eval_seed=1000, out=folder)
             return {"mean": found["mean"], "steps": found["step"], "cpu_minutes": 0}
         root = dataset_for(case.partition("-")[0])
-    flags = {"dataset": root, "seed": seed} | CASES[case]
+    flags: dict[str, Any] = {"dataset": root, "seed": seed} | CASES[case]
     result = scores.train_and_score(scores.folder_of("datasets", case, seed), **flags)
     return result | {"dataset_mean": round(mean_return(root), 3)}
 

@@ -1,6 +1,8 @@
 """Runs a benchmark's trials, each in a process of its own, and keeps each result as it comes."""
 
 import multiprocessing
+import os
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -9,10 +11,22 @@ from typing import Any
 
 import filelock
 
+from agent.runs.naming import list_in_name
+from main import parse_flags
 from utils.system import files, provenance
 
+FLAGS_VARIABLE = "QARCADE_BENCHMARK_FLAGS"  # Hands --flags to the trials' processes.
 Result = dict[str, Any]
 Results = dict[str, dict[str, Result]]  # By case, and then by seed.
+
+
+def tried_flags() -> dict[str, Any]:
+    return parse_flags(shlex.split(os.environ.get(FLAGS_VARIABLE, "")))
+
+
+def with_flags(name: str) -> str:
+    """So that a trial of other flags is never taken for one of the defaults."""
+    return name + list_in_name(tried_flags())
 
 
 def show_all(results: Results) -> None:

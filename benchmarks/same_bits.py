@@ -1,4 +1,4 @@
-"""Whether this tree trains to the same bytes as a commit: python -m benchmarks.same_bits COMMIT
+"""Whether this tree trains to the same bytes as the last release, or as the last commit.
 
 Each tree trains a short run of every variant. Then each run of that commit is continued by this
 tree, and by its own. The last bits depend on the CPU, so both sides are run here.
@@ -12,7 +12,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from benchmarks.common import LAST_RELEASE, ROOT, tree_at
+from benchmarks.runner import Benchmark, Result
+
 STEPS, MORE_STEPS = 400, 560
 QUIET = "--video_freq=0 --eval_freq=200 --eval_episodes=1 --eval_max_frames=60 --nolog_console"
 # The tuned values are all spelled out, so that retuning a preset changes none of these runs.
@@ -64,21 +66,15 @@ def train(tree: Path, runs: Path, steps: int) -> dict[str, str]:
     return digests
 
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        tree, their_runs, our_runs, taken_over = (Path(scratch, name) for name in "abcd")
-        tree.mkdir()
-        archive = subprocess.check_output(["git", "archive", sys.argv[1]], cwd=ROOT)
-        subprocess.run(["tar", "x"], input=archive, cwd=tree, check=True)
+def trial(commit: str, seed: int) -> Result:
+    with tempfile.TemporaryDirectory() as scratch, tree_at(commit) as tree:
+        their_runs, our_runs, taken_over = (Path(scratch, name) for name in "abc")
         theirs, ours = train(tree, their_runs, STEPS), train(ROOT, our_runs, STEPS)
         shutil.copytree(their_runs, taken_over)
         theirs |= train(tree, their_runs, MORE_STEPS)
         ours |= train(ROOT, taken_over, MORE_STEPS)
-    for name in theirs:
-        print(theirs[name], ours[name], "same" if theirs[name] == ours[name] else "DIFFER", name)
-    if theirs != ours:
-        raise SystemExit("the two trees train to different bytes")
+    differing = [name for name in theirs if theirs[name] != ours[name]]
+    return {"runs": len(theirs), "differing": "; ".join(differing) or "none"}
 
 
-if __name__ == "__main__":
-    main()
+BENCHMARK = Benchmark(trial, [LAST_RELEASE, "HEAD"], [0])

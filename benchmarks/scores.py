@@ -9,7 +9,7 @@ from typing import Any
 
 import qarcade
 from benchmarks.common import DATA
-from benchmarks.runner import Result, Results
+from benchmarks.runner import Result, Results, tried_flags, with_flags
 
 # Videos and evaluations during training change no result.
 ONE_CORE: dict[str, Any] = dict(threads=1, env_workers=0, video_freq=0, eval_freq=0)
@@ -26,7 +26,7 @@ class CpuLimit(qarcade.Callback):
 
 
 def folder_of(benchmark: str, case: str, seed: int) -> Path:
-    return DATA / benchmark / f"{case}-seed{seed}"
+    return DATA / with_flags(benchmark) / f"{case}-seed{seed}"
 
 
 def train_and_score(
@@ -36,7 +36,7 @@ def train_and_score(
     if cpu_minutes:
         flags |= dict(steps=10**8, callbacks=[CpuLimit(cpu_minutes)], restart=True)
     with contextlib.redirect_stdout(io.StringIO()):
-        qarcade.train(run_dir=folder, **ONE_CORE | flags)
+        qarcade.train(run_dir=folder, **ONE_CORE | flags | tried_flags())
         minutes = round(time.process_time() / 60, 1)
         evaluation = qarcade.evaluate(folder, episodes=episodes, eval_seed=1000)
     mean, steps = round(evaluation["mean"], 3), evaluation["step"]

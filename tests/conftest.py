@@ -45,6 +45,18 @@ def two_nodes(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def display(tmp_path):
+    """The environment of a process that draws on a virtual screen, in `tmp_path`/Xvfb_screen0."""
+    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset", "-fbdir", tmp_path]
+    with subprocess.Popen(
+        [*command, "-screen", "0", "1200x900x24"], stdout=subprocess.PIPE
+    ) as xvfb:
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("SDL_")}
+        yield environment | {"DISPLAY": f":{int(xvfb.stdout.readline())}"}
+        xvfb.terminate()
+
+
+@pytest.fixture
 def marks_folder(tmp_path, monkeypatch):
     """For tests/real_envs.py."""
     (tmp_path / "marks").mkdir()

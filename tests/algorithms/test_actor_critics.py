@@ -20,7 +20,7 @@ from tests.helpers import (
 from tests.numpy_reference import softmax
 from utils.system.tensorflow_loader import v1
 
-CUE = f"--env=benchmarks.small_envs:Cue-v0 --layers=32 --recurrent_units=16 {QUIET}"
+CUE = f"--env=tests.toy_envs:Cue-v0 --layers=32 --recurrent_units=16 {QUIET}"
 ROLLOUTS = "--n_step=1 --rollout_steps=8 --num_envs=4 --batch_size=16 --rollout_epochs=2"
 
 

@@ -78,13 +78,22 @@ def test_the_unit_is_an_ordinary_reward_unless_the_largest_would_be_out_of_range
     assert statistics.reward_unit == unit
 
 
+@pytest.mark.parametrize(
+    ("rewards", "unit", "ordinary"),
+    [([1, 1, -1000], 100, 1), ([-1, -1, -10, 20], 10, 20), ([-1e-4, -1e-4, -1, 1], 1, 1)],
+)
+def test_only_a_penalty_is_too_large_to_be_the_capped_unit(rewards, unit, ordinary):
+    statistics = PlayStatistics(Layout(Part((1,))), 1, ["reward_unit"], "capped")
+    statistics.add(np.zeros((1, 1)), np.array(rewards, float))
+    assert (statistics.reward_unit, statistics.ordinary_reward) == (unit, ordinary / unit)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("head", ["scalar", "hl_gauss", "c51", "qr", "iqn"])
 def test_a_large_penalty_does_not_drown_small_rewards(tmp_path, head):
     run = qarcade.train(
         env=f"{__name__}:Levers-v0", env_kwargs={"prize": 0.01, "last": -10}, head=head,
         steps=120_000, target_score=0.499, run_dir=tmp_path, video_freq=0, eval_freq=4000,
-        value_knee=1,
     )  # fmt: skip
     assert qarcade.evaluate(run, episodes=3)["mean"] == pytest.approx(0.5)
 

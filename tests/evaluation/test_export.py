@@ -12,6 +12,7 @@ from tests.helpers import (
     CARTPOLE,
     FAST_PONG,
     PONG,
+    play_variables,
     read_json,
 )
 
@@ -74,3 +75,17 @@ def test_a_ram_agents_description_says_that_the_caller_scales(cli, tmp_path):
     env = qarcade.load_policy(run).make_env()
     theirs, _ = gym.make("ale_py:Pong-v4", obs_type="ram").reset()
     np.testing.assert_allclose(env.reset()[0] * 255, theirs, atol=1e-4)
+
+
+def test_a_run_export_is_small_and_plays_as_its_source_does(cli, tmp_path):
+    run, out = cli.train(PONG, "--steps=60"), tmp_path / "sent"
+    for _ in range(2):
+        cli.ok(f"--mode=export --format=run --out={out}")
+    received = out.rename(tmp_path / "received")
+    assert {path.name for path in (received / "graphVars").iterdir()} == {"play"}
+    assert str(tmp_path) not in (received / "settings.json").read_text()
+    ours, theirs = (qarcade.evaluate(folder, episodes=1) for folder in (run, received))
+    assert ours == theirs
+    np.testing.assert_equal(play_variables(run), play_variables(received))
+    assert "--init_from" in cli.refused(f"--run_dir={received} --steps=99")
+    assert "left alone" in cli.refused(f"--mode=export --format=run --out={run}")

@@ -3,11 +3,14 @@ import statistics
 import numpy as np
 import pytest
 
+import qarcade
+from agent.envs import side_by_side
+from agent.envs.timing import StepTime
 from agent.evaluation import episode_count, games
 from agent.evaluation.protocol import Protocol
 from agent.networks.forward import Outputs
 from settings import Settings
-from tests.helpers import PONG, QUIET, read_csv, read_json
+from tests.helpers import CARTPOLE, PONG, QUIET, read_csv, read_json
 
 
 def test_evaluation_json_states_scores_step_and_protocol(cli):
@@ -83,3 +86,12 @@ def test_an_evaluation_that_names_no_arguments_matches_but_one_without_its_wrapp
     assert with_arguments.matches(plain)
     assert not with_arguments.matches(plain | {"env_kwargs": '{"a": 2}'})
     assert not Protocol.of(Settings(env="CartPole-v1", wrappers="ClipReward")).matches(plain)
+
+
+@pytest.mark.slow
+def test_a_slow_envs_games_are_played_in_workers_with_the_same_scores(cli, monkeypatch):
+    run = cli.train(CARTPOLE, "--steps=8")
+    here = qarcade.evaluate(run, episodes=5)
+    monkeypatch.setattr(StepTime, "of", lambda _: StepTime(0.01, 0.005))
+    monkeypatch.setattr(side_by_side, "make_envs", None)  # No env may be played here.
+    assert qarcade.evaluate(run, episodes=5) == here

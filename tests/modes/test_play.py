@@ -1,6 +1,5 @@
 import os
 import shutil
-import subprocess
 
 import av
 import numpy as np
@@ -8,7 +7,16 @@ import pytest
 from PIL import Image
 
 from agent.networks.forward import Forward
-from tests.helpers import CARTPOLE, PONG, finish, read_csv, read_json, start, video_frames
+from tests.helpers import (
+    CARTPOLE,
+    PONG,
+    assert_same_run,
+    finish,
+    read_csv,
+    read_json,
+    start,
+    video_frames,
+)
 from utils.media import overlay
 
 
@@ -93,18 +101,15 @@ def test_overlays_and_a_gif(cli, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
-def test_render_draws_the_game_in_a_window(cli, tmp_path):
-    run = cli.train(PONG, "--steps=20")
-    command = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-fbdir", tmp_path]
-    with subprocess.Popen([*command, "-screen", "0", "700x900x24"], stdout=subprocess.PIPE) as xvfb:
-        try:
-            environment = {k: v for k, v in os.environ.items() if not k.startswith("SDL_")}
-            environment["DISPLAY"] = f":{int(xvfb.stdout.readline())}"
-            flags = f"--mode=play --run_dir={run} --episodes=1 --render"
-            process, seen = start(flags, env=environment), False
-            while not seen and process.poll() is None:
-                seen = bytes([17, 72, 144]) in (tmp_path / "Xvfb_screen0").read_bytes()
-            result = finish(process)
-        finally:
-            xvfb.terminate()
+@pytest.mark.parametrize("mode", ["play", "train"])
+def test_render_draws_the_game_in_a_window_and_changes_nothing(cli, tmp_path, display, mode):
+    run = cli.train(PONG, "--steps=300")
+    watched = tmp_path / "watched"
+    flags = {"play": f"--run_dir={run} --episodes=1", "train": f"--run_dir={watched} --steps=300"}
+    process, seen = start(PONG, f"--mode={mode} --render", flags[mode], env=display), False
+    while not seen and process.poll() is None:
+        seen = bytes([17, 72, 144]) in (tmp_path / "Xvfb_screen0").read_bytes()
+    result = finish(process)
     assert (result.status, result.err, seen) == (0, "", True), "the court's brown is on screen"
+    if mode == "train":
+        assert_same_run(run, watched)
