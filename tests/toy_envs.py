@@ -120,7 +120,23 @@ class FloatImage(Counter):
         return np.ones((3, 12, 16), np.float32) * np.float32([1, 0, 0])[:, None, None], {}
 
 
-for env in (Chain, Catch, Lottery, Crashing, FloatImage):
+class Cue(gym.Env):
+    """A side is shown once, and pays 10 if it is named nine steps later. Chance scores 5."""
+
+    observation_space, action_space = spaces.Box(-1, 1, (2,)), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.side, self.left = int(self.np_random.integers(2)), 9
+        return np.array([2 * self.side - 1, 0], np.float32), {}
+
+    def step(self, action):
+        self.left -= 1
+        over, seen = self.left < 0, np.array([0, self.left == 0], np.float32)
+        return seen, 10.0 * (over and action == self.side), over, False, {}
+
+
+for env in (Chain, Catch, Cue, Lottery, Crashing, FloatImage):
     gym.register(f"{env.__name__}-v0", env)
 gym.register("Cliff-v0", Cliff, max_episode_steps=40)
 gym.register("Counter-v0", Counter, max_episode_steps=4)
