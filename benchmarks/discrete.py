@@ -15,7 +15,7 @@ CASES: dict[str, dict[str, Any]] = {
     "LunarLander": dict(env="LunarLander-v3"),
     "Taxi": dict(env="Taxi"),
     "DoorKey-5x5": dict(env="minigrid:MiniGrid-DoorKey-5x5-v0"),
-    "CartPole-textbook": dict(env="CartPole-v1", preset="textbook"),
+    "CartPole-textbook": dict(preset="textbook", eval_freq=2000),
 }
 
 

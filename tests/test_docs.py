@@ -3,6 +3,8 @@
 import re
 import shlex
 
+import nbclient
+import nbformat
 import pytest
 
 import main
@@ -68,3 +70,18 @@ def test_the_tables_limits_are_exact():
     for name, low, high in re.findall(r"^\| `--(\w+)` .*\| (\S+) to (\S+) \|", page, re.M):
         assert tuple(float(x.replace(",", "")) for x in (low, high)) == SPECS[name].within
     assert "0 to 4,294,967,295" in page
+
+
+@pytest.mark.slow
+def test_the_notebook_goes_from_a_random_agent_to_a_trained_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    notebook = nbformat.read(ROOT / "docs/tour.ipynb", 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("print(before['score'], result['mean'])"))
+    nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())
+    ]
+    assert sum("data:video/mp4" in data.get("text/html", "") for data in shown) == 2
+    assert sum("image/png" in data for data in shown) == 1
+    before, after = map(float, notebook.cells[-1].outputs[0].text.split())
+    assert before < 100 < 300 < after

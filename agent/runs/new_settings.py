@@ -30,11 +30,14 @@ class Resolved:
 def resolve(flags: Mapping[str, Any]) -> Resolved:
     implied = _implied_by_dataset(flags)
     flags = implied | dict(flags)
-    env_id = ids.parse(flags.get("env", Settings.env))
+    usual_env = PRESETS.get(flags.get("preset") or "", {}).get("env", Settings.env)
+    env_id = ids.parse(flags.get("env", usual_env))
     flags |= {"env": env_id.canonical} if "env" in flags else {}
     how = {name: flags[name] for name in EnvFacts.DEPENDS_ON if name in flags}
-    rules.check_for_env(flags, atari=bool(env_id.rom))
-    env = EnvFacts.of(EnvSettings(**how), may_step=not _is_offline(flags))
+    rules.check_for_env(flags | {"env": env_id.canonical}, atari=bool(env_id.rom))
+    env = EnvFacts.of(
+        EnvSettings(**how | {"env": env_id.canonical}), may_step=not _is_offline(flags)
+    )
     onednn = wants_onednn(env) if flags.get("onednn") is None else flags["onednn"]
     flags |= users_parts.load(flags, onednn)
 

@@ -151,12 +151,13 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "fast_bc": _FAST | _BC,
     "classic_bc": _CLASSIC | _BC,
-    # DQN as agent/algorithms/dqn.py has it, with nothing added, at a size that suits CartPole.
+    # DQN as agent/algorithms/dqn.py has it, at a size that suits CartPole. Its score there rises
+    # and falls again, so it stops at the one that Gymnasium counts as solved.
     "textbook": dict(
-        vector_network="mlp256", normalize=False, huber_delta=1.0, batch_size=64, train_freq=2,
+        env="CartPole-v1", huber_delta=0.0, discount=0.98, batch_size=64, train_freq=2,
         replay_size=100_000, learning_starts=1000, target_update_freq=256, max_grad_norm=10.0,
-        learning_rate=2e-3, lr_schedule="power", lr_steps=10_000, lr_power=1.0,
-        epsilon_final=0.04, epsilon_steps=8000, eval_epsilon=0.0, steps=50_000, eval_freq=5000,
+        learning_rate=1e-3, lr_schedule="power", lr_steps=20_000, lr_power=1.0, epsilon_steps=8000,
+        eval_epsilon=0.0, steps=100_000, eval_freq=2000, eval_episodes=20, target_score=475.0,
     ),
     # Continuous actions.
     "control": _CONTROL,

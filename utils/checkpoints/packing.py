@@ -18,10 +18,11 @@ def pack(value: Any) -> bytes:
     return zstandard.ZstdCompressor(level=1).compress(b"".join([length, header, arrays]))
 
 
-def unpack(data: bytes) -> Any:
+def unpack(data: bytes, copy: bool = True) -> Any:
+    """Without `copy`, the arrays are read-only."""
     raw = memoryview(zstandard.ZstdDecompressor().decompress(data))
     end = _LENGTH_BYTES + int.from_bytes(raw[:_LENGTH_BYTES], "little")
-    return _decode(json.loads(bytes(raw[_LENGTH_BYTES:end])), raw[end:])
+    return _decode(json.loads(bytes(raw[_LENGTH_BYTES:end])), raw[end:], copy)
 
 
 def _encode(value: Any, arrays: bytearray) -> Any:
@@ -42,16 +43,16 @@ def _encode(value: Any, arrays: bytearray) -> Any:
     return value
 
 
-def _decode(value: Any, raw: memoryview) -> Any:
+def _decode(value: Any, raw: memoryview, copy: bool) -> Any:
     if isinstance(value, list):
-        return [_decode(item, raw) for item in value]
+        return [_decode(item, raw, copy) for item in value]
     if not isinstance(value, dict):
         return value
     ((kind, content),) = value.items()
     if kind == "dict":
-        return {_decode(key, raw): _decode(item, raw) for key, item in content}
+        return {_decode(key, raw, copy): _decode(item, raw, copy) for key, item in content}
     if kind == "tuple":
-        return tuple(_decode(content, raw))
+        return tuple(_decode(content, raw, copy))
     dtype, shape, offset = content
     dtype = np.dtype(
         dtype
@@ -61,5 +62,6 @@ def _decode(value: Any, raw: memoryview) -> Any:
     if not dtype.itemsize:  # An empty string, which frombuffer refuses.
         return np.zeros((), dtype)[()]
     # frombuffer refuses object arrays.
-    array = np.frombuffer(raw, dtype, math.prod(shape), offset).reshape(shape).copy()
+    array = np.frombuffer(raw, dtype, math.prod(shape), offset).reshape(shape)
+    array = array.copy() if copy else array
     return array if kind == "array" else array[()]

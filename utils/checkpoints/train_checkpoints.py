@@ -9,6 +9,7 @@ import json
 import re
 import shutil
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -77,9 +78,15 @@ class TrainCheckpoints:
         return None
 
     def read_replay(self) -> Iterator[Any]:
-        """The loaded checkpoint's chunks, oldest first."""
+        """The loaded checkpoint's chunks, oldest first. Each is unpacked while the caller stores
+        the one before."""
         try:
-            yield from map(packing.unpack, self._packed_chunks(self._chunks))
+            with ThreadPoolExecutor(1) as thread:
+                ahead = None
+                for data in self._packed_chunks(self._chunks):
+                    ready, ahead = ahead, thread.submit(packing.unpack, data, copy=False)
+                    yield from [ready.result()] if ready else []
+                yield from [ahead.result()] if ahead else []
         except Damaged as problem:
             raise UsageError(
                 f"the replay cannot be read: {problem}; add --reset_replay to keep "

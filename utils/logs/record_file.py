@@ -7,11 +7,12 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from utils.logs.formatting import format_rows
 
 Row = dict[str, Any]
+_BATCH_BYTES = 2**20
 
 
 def to_lines(rows: Iterable[Mapping[str, object]]) -> bytes:
@@ -39,7 +40,8 @@ class RecordFile:
     def rows(self, start: int = 0) -> Iterator[Row]:
         with self.path.open("rb") as file:
             file.seek(start)
-            yield from _whole_rows(file)
+            while lines := file.readlines(_BATCH_BYTES):
+                yield from _undamaged_rows(lines) or _whole_rows(lines)
 
     def append(self, rows: Iterable[Row]) -> int:
         """Returns the position of the first new row."""
@@ -73,9 +75,19 @@ def has_step(row: Row) -> bool:
     return isinstance(row.get("step"), int | float)
 
 
-def _whole_rows(file: BinaryIO) -> Iterator[Row]:
+def _undamaged_rows(lines: list[bytes]) -> list[Row]:
+    """All of them or none. One call of the parser takes half as long as a call for each line."""
+    try:
+        rows = json.loads(f"[{b','.join(lines).decode()}]")
+    except (ValueError, RecursionError):
+        return []
+    is_whole = len(rows) == len(lines) and lines[-1].endswith(b"\n")
+    return list(rows) if is_whole and set(map(type, rows)) == {dict} else []
+
+
+def _whole_rows(lines: Iterable[bytes]) -> Iterator[Row]:
     """Skips damaged lines, such as one that a kill has cut short."""
-    for line in file:
+    for line in lines:
         try:
             row = json.loads(line.decode())
         except (ValueError, RecursionError):

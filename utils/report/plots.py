@@ -171,5 +171,5 @@ def _png(figure: Figure) -> bytes:
     data = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(data, format="png", dpi=100)
+        figure.savefig(data, format="png", dpi=100, pil_kwargs={"compress_level": 3})
     return data.getvalue()
