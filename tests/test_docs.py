@@ -33,15 +33,16 @@ def test_every_command_has_valid_flags_that_its_mode_uses():
             command = Command.parse(main.parse_flags(words))
             assert not command.unused_options(), words
             assert not command.options.sweep or parse_axes(command.options.sweep)
-            if not re.search(
-                r"=[a-z]+:[A-Z]", " ".join(words)
-            ):  # The tests of those pages supply their modules.
+            # The tests of those pages supply their modules and datasets.
+            if not re.search(r"=[a-z]+:[A-Z]|--dataset|--nooffline", " ".join(words)):
                 resolve(command.flags)
 
 
 @each_page
 def test_links_lead_somewhere(page):
     for link in re.findall(r'(?:\]\(|src=")([^)"]+)', page.read_text()):
+        if link.startswith("https://"):
+            continue
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link

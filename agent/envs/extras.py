@@ -4,6 +4,8 @@ import contextlib
 import functools
 import sys
 import traceback
+from collections.abc import Iterator
+from typing import Any
 
 import gymnasium as gym
 
@@ -34,6 +36,26 @@ def why_not_drawn(error: BaseException) -> str:
         f"MuJoCo could not use OpenGL ({type(error).__name__}). For videos with no display, set "
         "MUJOCO_GL=egl (on Debian: apt install libegl1) or MUJOCO_GL=osmesa (libosmesa6)"
     )
+
+
+@contextlib.contextmanager
+def tracking_camera(env: gym.Env[Any, Any]) -> Iterator[None]:
+    """Meanwhile MuJoCo draws from the model's camera that follows the body, unless the user has
+    chosen one. Gymnasium 1.4's own stands still, and a robot soon walks out of its view."""
+    inner: Any = env.unwrapped
+    renderer = getattr(inner, "mujoco_renderer", None)
+    chosen = any("camera" in name for name in (inner.spec.kwargs if inner.spec else ()))
+    if renderer is None or chosen or getattr(renderer, "camera_id", None) != -1:
+        yield
+        return
+    import mujoco
+
+    # This is -1 again if the model has no such camera.
+    renderer.camera_id = mujoco.mj_name2id(inner.model, mujoco.mjtObj.mjOBJ_CAMERA, "track")
+    try:
+        yield
+    finally:
+        renderer.camera_id = -1
 
 
 def take_mujocos_warnings(env_id: str) -> None:

@@ -269,7 +269,8 @@ class GenericEnv:
             # Whatever it draws at random must not change the episode.
             with warnings.catch_warnings(), GlobalGenerators(_FOR_DRAWING), self._waiting:
                 warnings.simplefilter("ignore")
-                picture: Any = self.gym_env.render()
+                with extras.tracking_camera(self.gym_env):
+                    picture: Any = self.gym_env.render()
         except EnvFault:
             raise
         except (Exception, SystemExit) as error:

@@ -1,5 +1,6 @@
 """MuJoCo and Box2D: their state, and what a machine may lack."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 from agent.envs import snapshot
-from agent.envs.base import CannotRestore
+from agent.envs.base import CannotRestore, EnvSettings
+from agent.envs.factory import make_env
 from agent.envs.tables import Tables
 from tests.helpers import QUIET, ROOT, assert_same_run, finish, start
 
@@ -81,3 +83,14 @@ def test_without_a_display_training_goes_on_and_says_how_to_get_videos(tmp_path)
     assert result.status == 0 and "Finished at step 60" in result.out
     assert "Traceback" not in result.err
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+@pytest.mark.parametrize(("kwargs", "camera"), [({}, 0), ({"camera_id": -1}, -1)])
+def test_videos_follow_the_robot_unless_a_camera_is_chosen(monkeypatch, kwargs, camera):
+    env = make_env(EnvSettings(env="Walker2d-v5", env_kwargs=json.dumps(kwargs)))
+    renderer, used = env.gym_env.unwrapped.mujoco_renderer, []
+    before = renderer.camera_id
+    monkeypatch.setattr(renderer, "render", lambda _: used.append(renderer.camera_id))
+    env.reset()
+    env.screen()
+    assert (used, renderer.camera_id) == ([camera], before)

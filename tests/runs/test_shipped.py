@@ -93,3 +93,8 @@ def test_a_shipped_agent_exports_and_trains_on(cli, tmp_path):
     assert len(hidden_layers) > 10
     for name in hidden_layers:
         np.testing.assert_equal(ours[name], theirs[name])
+
+
+def test_the_walker_walks(tmp_path):
+    result = qarcade.evaluate(qarcade.pretrained("Walker2d"), data_dir=tmp_path, episodes=3)
+    assert result["mean"] > 2000, "standing still for a whole episode scores 1,000"

@@ -8,7 +8,7 @@ from typing import Any
 from settings import GROUPS, SPECS, Spec, show
 
 _USAGE = """\
-qarcade: DQN-family agents for Atari in TensorFlow graph mode.
+qarcade: deep reinforcement learning for Atari and Gymnasium, in TensorFlow graph mode.
 
   python main.py --mode=train --double --dueling    train, or continue, a Pong agent
   python main.py --mode=play                        record it playing
