@@ -15,6 +15,7 @@ from agent.envs.base import EnvSettings, EnvSpec
 from settings import SPECS, UsageError, check_value
 
 _ALL_JOYSTICK_ACTIONS = 18
+_ONLY_WATCH = "RecordEpisodeStatistics", "RecordVideo"  # Wrappers that leave the task as it is.
 
 
 def implied_flags(dataset: Dataset, flags: Mapping[str, Any], is_offline: bool) -> dict[str, Any]:
@@ -30,7 +31,8 @@ def implied_flags(dataset: Dataset, flags: Mapping[str, Any], is_offline: bool) 
     if env_id.canonical == ids.NO_ENV:
         storage = dataset.storage
         described = spaces_only.as_text(storage.observation_space, storage.action_space)
-        return {"env": ids.NO_ENV, "spaces": described}
+        masks = {"action_masks": True} if _has_masks(dataset) else {}
+        return {"env": ids.NO_ENV, "spaces": described} | masks
     if not env_id.rom:
         return {"env": env}
     rules = _atari_rules(dataset)
@@ -68,6 +70,12 @@ def misfit(dataset: Dataset, env: EnvSettings, spec: EnvSpec) -> str | None:
     return None
 
 
+def _has_masks(dataset: Dataset) -> bool:
+    with reading(f"episode 0 of {dataset.name}"):
+        first = dataset.storage.get_episodes(range(min(1, dataset.episodes)))
+        return any("action_mask" in (episode.get("infos") or {}) for episode in first)
+
+
 def _known_env(dataset: Dataset) -> str:
     """Its id, if that alone makes the same env here, with no import and no argument."""
     if not (spec := dataset.env_spec):
@@ -76,7 +84,8 @@ def _known_env(dataset: Dataset) -> str:
         is_ram = spec["kwargs"].get("obs_type") == "ram" and not ids.parse(spec["id"]).ram
         return f"{ids.rom_of(spec['id'])}-ram" if is_ram else str(spec["id"])
     known = gym.registry.get(spec["id"])
-    if not known or ":" in spec["id"] or spec["wrappers"]:
+    wrappers = [x for x in spec["wrappers"] if x.get("name") not in _ONLY_WATCH]
+    if not known or ":" in spec["id"] or wrappers:
         return ""
     with contextlib.suppress(TypeError):
         unused = {"render_mode": None}

@@ -21,10 +21,10 @@ def load(
     dataset: Dataset,
     env: EnvSettings,
     spec: EnvSpec,
-    store: FrameStore,
+    store: FrameStore | None,
     keep_going: Callable[[], bool] = lambda: True,
 ) -> None:
-    """`store` has room for `dataset.rows`. One episode at a time is held as it was recorded."""
+    """`store` has room for `dataset.rows`. With none, the episodes are only checked."""
     episodes, steps = iter(dataset.storage.get_episodes(range(dataset.episodes))), 0
     for index in range(dataset.episodes):
         with reading(f"episode {index} of {dataset.name}"):
@@ -38,7 +38,9 @@ def load(
             legal = legal_actions(frames[:-1]) if spec.action_layout.is_numbered else None
             if legal is not None and not legal[np.arange(length), actions].all():
                 raise ValueError("it takes an action that its mask forbids")
-            store.add_recorded(actions, _rewards(episode, env), _terminals(episode, env), frames)
+            rewards, terminals = _rewards(episode, env), _terminals(episode, env)
+            if store:
+                store.add_recorded(actions, rewards, terminals, frames)
         if not keep_going():
             raise KeyboardInterrupt
 

@@ -7,6 +7,7 @@ it is renamed into the dataset, and only then does the metadata count it.
 import contextlib
 import copy
 import dataclasses
+import hashlib
 import json
 import os
 import shutil
@@ -30,6 +31,8 @@ from settings import UsageError
 from utils.system import files
 
 _FORMAT = "arrow"
+# An entry of ours in the metadata: digests of how the env was made, which may hold private values.
+_TASK = "task_digests"
 
 
 class Episode:
@@ -39,7 +42,7 @@ class Episode:
         """Call after the env's reset."""
         self._env, self._is_screen = env, isinstance(env, AtariEnv) and env.spec.is_image
         self.observations: Any = _Screens() if self._is_screen else []
-        self.infos: dict[str, list[Any]] = {}
+        self.infos: dict[str, list[Any]] = {name: [] for name in env.observation()[1]}
         self.actions: list[Any] = []
         self.steps: list[tuple[float, bool, bool]] = []
         self._observe()
@@ -53,8 +56,8 @@ class Episode:
         observation, info = self._env.observation()
         # An env may go on to change the very array that it has shown.
         self.observations.append(observation if self._is_screen else copy.deepcopy(observation))
-        for name, value in info.items():
-            self.infos.setdefault(name, []).append(value)
+        for name, values in self.infos.items():  # A step with no mask allows every action.
+            values.append(info[name] if name in info else np.ones_like(values[0]))
 
 
 class _Screens:
@@ -120,24 +123,27 @@ class DatasetWriter:
         self._is_atari, self._env_spec = isinstance(env, AtariEnv), _env_spec(env, settings)
         own = env.spec.observer.space if env.spec.observer else _atari_space(env)
         self._spaces = spaces_only.numeric_part(own), env.spec.actions.space
+        rules = {name: getattr(settings, name) for name in ("sticky", "game_mode", "difficulty")}
+        self._task = {
+            name: hashlib.sha256(str(value).encode(errors="replace")).hexdigest()[:12]
+            for name, value in (rules if self._is_atari else env.spec.made_with).items()
+        }
         if not (earlier := self._earlier):
             return
         if earlier.metadata.get("data_format") != _FORMAT:
             raise UsageError(
                 f"a kill while adding to {self._name}, which is not in Minari's Arrow format, "
-                "could damage it; record a new dataset, and join the two with `minari combine`"
+                "could damage it; record a new dataset"
             )
-        theirs, ours = earlier.env_spec.get("id"), self._env_spec and self._env_spec.id
+        recorded = earlier.storage.observation_space, earlier.storage.action_space
+        task = dict(earlier.metadata.get(_TASK) or self._task)
+        others = [name for name in task | self._task if task.get(name) != self._task.get(name)]
         fault = its_env.misfit(earlier, settings, env.spec)
-        if not fault and (earlier.storage.observation_space, earlier.storage.action_space) != (
-            self._spaces
-        ):
-            fault = f"its observations are {earlier.storage.observation_space}"
-        if not fault and theirs and ours and not self._is_atari and theirs != ours:
-            fault = f"it is of {theirs[:60]!r}"
-        if fault:
+        if not fault and recorded != self._spaces:
+            fault = f"its observations are {recorded[0]}"
+        if fault or others:
+            fault = fault or f"it was recorded with another {others[0]}"
             raise UsageError(f"{settings.env} cannot be added to {self._name}: {fault}")
-        self._spaces = earlier.storage.observation_space, earlier.storage.action_space
 
     def add(self, episode: Episode) -> None:
         import minari
@@ -172,7 +178,7 @@ class DatasetWriter:
             self._metadata = files.read_json(self._scratch / METADATA) | {
                 "dataset_id": self._id, "minari_version": minari.__version__,
                 "algorithm_name": self._player, MAX_POOLED: self._is_atari, "total_steps": 0,
-                "dataset_size": 0,
+                "dataset_size": 0, _TASK: self._task,
             }  # fmt: skip
         self._metadata = self._metadata | {
             "total_episodes": index + 1,
@@ -216,7 +222,7 @@ def _env_spec(env: Env, s: EnvSettings) -> Any:
         with contextlib.suppress(TypeError, ValueError, AttributeError):
             spec: Any = env.gym_env.spec
             kwargs = {name: x for name, x in spec.kwargs.items() if name != "render_mode"}
-            spec = dataclasses.replace(spec, kwargs=kwargs)
+            spec = dataclasses.replace(spec, kwargs=kwargs, disable_env_checker=False)
             json.loads(spec.to_json())
             return spec
         return None

@@ -39,7 +39,7 @@ def make_envs(settings: EnvSettings, count: int, draws: bool) -> list[Env]:
 
 def check_playable(settings: EnvSettings) -> None:
     if settings.env == ids.NO_ENV:
-        raise UsageError("this run learned from a dataset with no env; give --eval_env to play it")
+        raise UsageError("this run has a dataset but no env; give --eval_env to play it on one")
 
 
 def close_all(envs: Iterable[Env]) -> None:

@@ -69,8 +69,10 @@ class Buttons:
         self._actions = dict(zip(_CHARACTERS, range(count), strict=False))
         if own:
             self._actions |= _parse(own, count)
-        elif spec.steps_per_second <= SLOWEST_REAL_TIME or count < 3:
+        elif spec.steps_per_second <= SLOWEST_REAL_TIME:
             self._actions |= dict(zip(_ARROWS, range(count), strict=False))
+        elif count == 2:
+            self._actions |= {NO_KEY: 0, "left": 0, "space": 1, "right": 1}
         elif count == 3:  # As for a push one way, none, and a push the other way.
             self._actions |= {"left": 0, NO_KEY: 1, "right": 2}
         else:

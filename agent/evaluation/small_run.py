@@ -2,8 +2,10 @@
 
 import contextlib
 import dataclasses
+import os
 import shutil
 from pathlib import Path
+from typing import Any
 
 from agent.evaluation.saved_agent import SavedAgent
 from settings import UsageError
@@ -25,9 +27,14 @@ def export_run(agent: SavedAgent, out: Path) -> int:
     copy.folder.evaluation_file.unlink(missing_ok=True)
 
     record = agent.source.read_record()
-    # The command lines name the sender's folders.
+    # Command lines and paths name the sender's folders.
     provenance = [{k: x for k, x in e.items() if k != "command"} for e in record.provenance]
     settings = dataclasses.replace(agent.settings, episodes=None, track="none")
+    paths = {name: getattr(settings, name) for name in ("dataset", "init_from")}
+    last_parts: dict[str, Any] = {
+        name: Path(x).name for name, x in paths.items() if os.path.isabs(x)
+    }
+    settings = dataclasses.replace(settings, **last_parts)
     copy.write_record(
         dataclasses.replace(record, settings=settings, named_by=None, provenance=provenance)
     )

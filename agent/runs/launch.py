@@ -14,8 +14,8 @@ from agent.runs.restart import set_aside
 from agent.training.callbacks import Callbacks
 from agent.training.footprint import check_memory
 from agent.training.hooks.evaluator import Evaluator
+from agent.training.invocation import Sources, train_until_stopped
 from agent.training.stopping import why_finished
-from agent.training.trainer import Sources, train_until_stopped
 from settings import RunError, UsageError
 from utils.cli import console
 from utils.run_folder import ownership

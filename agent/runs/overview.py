@@ -37,7 +37,7 @@ def say_start(plan: Plan) -> None:
             f"{dataset.steps:,} steps; it learns from them {'alone' if s.offline else use}"
         )
     if s.env == ids.NO_ENV and not s.eval_env:
-        console.say("Note:     with no env there are no evaluations; --eval_env names one")
+        console.say("Note:     no env is known, so nothing is evaluated; --env names one")
     console.say(f"Agent:    {recipe.agent}")
     console.say(
         f"Network:  {'x'.join(map(str, plan.spec.state_shape(s.frame_stack)))} -> {s.layers}"

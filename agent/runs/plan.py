@@ -9,7 +9,7 @@ from agent.datasets.folder import Dataset
 from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.factory import env_spec
-from agent.evaluation.protocol import check_protocol
+from agent.evaluation.protocol import TASK, check_protocol
 from agent.runs import naming, rules, shipped, users_parts
 from agent.runs.command import Command
 from agent.runs.new_settings import Resolved, resolve
@@ -118,6 +118,8 @@ def _new_run(
         for what, names in unused.items()
         if (idle := [f"--{name}" for name in names if name in flags])
     ]
+    if settings.dataset and flags.get("offline") is False:
+        warnings.append("this is a new run; to take an offline one online, give its --run_dir")
     ranges = [f"--{name}" for name in ("v_min", "v_max", "bin_limit") if name in new.changed]
     ranges = [flag for flag in ranges if flag[2:] not in unused["variant"]]
     if settings.scale_rewards and ranges:
@@ -193,14 +195,20 @@ def _resumed_run(
 
 
 def _with_allowed_changes(record: RunRecord, flags: dict[str, Any], utility: Utility) -> RunRecord:
-    """A run's dataset may move, as its digest tells which it is. An offline run may go online."""
+    """A run's dataset may move, as its digest tells which it is. An offline run may go online,
+    and one that had no env is then given one."""
     s = record.settings
     if s.dataset and flags.get("dataset"):
         s = dataclasses.replace(s, dataset=flags["dataset"])
     if s.offline and flags.get("offline") is False:
         steps = max(utility.play_steps(), default=0)
         s = dataclasses.replace(s, offline=False, pretrain_steps=steps)
-        changed = [name for name in record.changed if name != "offline"]
+        if s.env == ids.NO_ENV and flags.get("env", ids.NO_ENV) != ids.NO_ENV:
+            making = {name: flags[name] for name in TASK if name in flags}
+            check_protocol(dataclasses.replace(s, **{f"eval_{n}": x for n, x in making.items()}))
+            s = dataclasses.replace(s, spaces="", **making)
+            record = dataclasses.replace(record, made_with=env_spec(pick(EnvSettings, s)).made_with)
+        changed = [name for name in record.changed if name not in ("offline", "env")]
         record = dataclasses.replace(record, changed=[*changed, "pretrain_steps"])
     return dataclasses.replace(record, settings=s)
 

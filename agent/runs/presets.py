@@ -124,6 +124,8 @@ _BC: dict[str, Any] = dict(
     algorithm="bc", head="actor", scale_rewards=False, reward_power=1.0, value_knee=0.0,
     steps=200_000,
 )  # fmt: skip
+# It has PPO's actor, so that PPO can go on from its weights.
+_CONTROL_BC = _CONTROL | _BC | dict(layer_norm="none", train_freq=32)
 
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -170,8 +172,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "control_a2c": _CONTROL_A2C,
     "control_ppo": _CONTROL_PPO,
-    "control_bc": _CONTROL | _BC | dict(train_freq=32),
-    "control_pixels_bc": _CONTROL | _SMALL_PICTURES | _BC | dict(batch_size=64, optimizer="soap"),
+    "control_bc": _CONTROL_BC,
+    "control_pixels_bc": _CONTROL_BC | _SMALL_PICTURES | dict(batch_size=64, optimizer="soap"),
     "control_pixels_a2c": _CONTROL_A2C | _SMALL_PICTURES,
     "control_pixels_ppo": _CONTROL_PPO | _SMALL_PICTURES,
     # Haarnoja et al. 2018, table 1, as rail-berkeley/softlearning sets it.

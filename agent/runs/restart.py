@@ -3,13 +3,15 @@
 import uuid
 from typing import Any
 
+from agent.datasets import loading
+from agent.envs.base import EnvSettings
 from agent.runs.command import Command
 from agent.runs.new_settings import new_settings
 from agent.runs.plan import locate, plan_training
 from agent.runs.recipes import explain
 from agent.runs.selection import open_run
 from agent.training.footprint import check_memory
-from settings import LEARNING_NAMES, UsageError
+from settings import LEARNING_NAMES, UsageError, pick
 from utils.cli import console
 from utils.run_folder.layout import RunFolder, user_path
 from utils.tracking.callback import check_installed
@@ -37,6 +39,8 @@ def set_aside(command: Command) -> Command:
     settings = trial.record.settings
     check_installed(settings.track)
     check_memory(settings, trial.spec)
+    if trial.dataset:
+        loading.load(trial.dataset, pick(EnvSettings, settings), trial.spec, store=None)
     if settings.init_from and user_path(settings.init_from).resolve() == folder.root.resolve():
         raise UsageError("--restart would move the run that --init_from names; give a --run_name")
     console.say(f"Set aside: {Utility(folder).set_aside()}")

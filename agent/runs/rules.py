@@ -56,7 +56,7 @@ def check(s: Settings) -> None:
     refuse({
         f"{s.algorithm} learns only from its own latest play; with --dataset, use --algorithm=dqn, "
         "sac or bc": s.dataset and not algorithm_of(s).takes_datasets,
-        "with --env=none there is nothing to play, so it needs --offline": (
+        "a run with no env cannot play, so it needs --offline or an --env": (
             has_no_env and not s.offline
         ),
         "--target_score and --patience need an env to evaluate on; give --eval_env": (
@@ -135,6 +135,7 @@ def unused_by_variant(s: Settings) -> list[str]:
         (bool(s.dataset), "dataset offline imitation_weight imitation_temperature"),
         (bool(s.dataset) and not s.offline, "pretrain_steps dataset_share imitation_steps"),
         (s.env == ids.NO_ENV, "spaces"),
+        (not s.offline, "episodes"),
         (s.noisy, "noisy_sigma"),
         (s.epsilon_start > 0, "epsilon_final epsilon_steps"),
         (s.scale_rewards, "reward_unit"),

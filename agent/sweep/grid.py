@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agent.envs import ids
+from agent.envs.factory import check_playable
 from agent.evaluation.episode_count import FINAL
 from agent.evaluation.protocol import Protocol
 from agent.runs import naming
@@ -93,7 +94,7 @@ class Trial:
     def memory_bytes(self) -> int:
         settings = self.plan.record.settings
         helpers = _HELPER_PROCESS_BYTES * (1 + worker_count(settings))
-        return footprint.memory_bytes(settings, self.plan.spec) + helpers
+        return footprint.memory_bytes(settings, self.plan.spec, self.plan.dataset) + helpers
 
     @property
     def disk_bytes(self) -> int:
@@ -174,6 +175,7 @@ def make_trial(command: Command, swept: dict[str, Any]) -> Trial:
             command = command.with_flags(**fewest)
             plan = plan_training(command)
         _check_not_past_budget(plan)
+        check_playable(Protocol.of(plan.record.settings).env)  # Every trial ends in an evaluation.
         check_installed(plan.record.settings.track)
     except UsageError as error:
         raise UsageError(f"{label}: {error}") from None

@@ -1,19 +1,13 @@
-"""One invocation of training: the loop, its hooks, and its checkpoints."""
+"""Runs the loop with its hooks, and decides when to evaluate, save and stop."""
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import time
 
-from agent.datasets import loading
-from agent.datasets.folder import Dataset
-from agent.envs import copies
-from agent.envs.base import EnvFault, EnvSettings, EnvSpec
-from agent.envs.remote import EnvCluster
+from agent.envs.base import EnvSpec
 from agent.evaluation.protocol import Protocol
 from agent.networks.diagnostics import build_diagnostics
-from agent.training import build
 from agent.training.callbacks import Callbacks
 from agent.training.first_weights import first_weights
 from agent.training.hooks.base import Hook
@@ -25,77 +19,16 @@ from agent.training.hooks.traces import Traces
 from agent.training.hooks.video import VideoRecorder
 from agent.training.loop import Loop, Round
 from agent.training.stopping import why_finished
-from settings import Options, RunError, Settings, UsageError, pick
+from settings import Settings, UsageError, pick
 from utils.checkpoints.train_checkpoints import Checkpoint
 from utils.cli import console
 from utils.cli.progress import Progress
 from utils.run_folder.run_record import RunRecord
 from utils.system.stop_request import StopRequest
-from utils.system.tensorflow_loader import device_name, load_tensorflow, v1
+from utils.system.tensorflow_loader import v1
 from utils.utility import Utility
 
 _STATUS_SECONDS = 2.0
-
-
-@dataclasses.dataclass(frozen=True)
-class Sources:
-    """Where a run's experience comes from."""
-
-    spec: EnvSpec
-    cluster: EnvCluster | None = None
-    dataset: Dataset | None = None
-
-
-def train_until_stopped(
-    record: RunRecord,
-    sources: Sources,
-    utility: Utility,
-    stop: StopRequest,
-    options: Options,
-    callbacks: Callbacks,
-    command_line: str,
-) -> None:
-    settings, spec, dataset = record.settings, sources.spec, sources.dataset
-    with contextlib.ExitStack() as cleanup:
-        # The games first, so that their workers start up while TensorFlow does.
-        group = None if settings.offline else build.open_group(settings, spec, sources.cluster)
-        if group:
-            cleanup.callback(group.close)
-        if group and group.place:
-            console.say(f"Envs:     in {group.place}")
-        elif copies.is_one_copy(pick(EnvSettings, settings)):
-            cleanup.enter_context(copies.kept_open())
-        load_tensorflow(bool(settings.onednn))
-        session = cleanup.enter_context(build.make_training_session(settings, spec))
-        device = device_name(settings.threads or 1)
-        console.say(f"Device:   {device}")
-        envs = build.make_envs(settings, group) if group else None
-        loop = build.make_loop(settings, spec, envs, session, dataset.rows if dataset else 0)
-        cleanup.callback(loop.threads.close)
-        if dataset:
-            env, store = pick(EnvSettings, settings), loop.algorithm.store
-            loading.load(dataset, env, spec, store, keep_going=lambda: not stop.signal)
-        trainer = Trainer(settings, spec, utility, loop, callbacks, options.render)
-        cleanup.callback(trainer.close)
-        trainer.restore(options.reset_replay)
-        try:
-            trainer.start_writing(record.trained_by(command_line, device))
-            trainer.train(stop)
-        except Exception as error:
-            with contextlib.suppress(OSError):
-                trainer.write_status("failed", error=str(error))
-            if isinstance(error, EnvFault):
-                raise EnvFault(
-                    f"at step {trainer.loop.step:,}, {error}; once that is mended, the same "
-                    f"command continues from step {trainer.saved_step:,}"
-                ) from error.__cause__
-            if isinstance(error, OSError) and error.errno is not None:
-                raise RunError(
-                    f"cannot write to {error.filename or utility.folder.root}: {error.strerror}; "
-                    f"the same command continues from step {trainer.saved_step:,} once that is "
-                    "mended"
-                ) from error
-            raise
 
 
 class Trainer:

@@ -113,6 +113,17 @@ def test_a_bad_episode_is_named(cli, field, damage, said):
     assert not list(cli.data_dir.rglob("settings.json"))
 
 
+def test_a_restart_on_bad_episodes_leaves_the_run_where_it_is(cli, minari_home):
+    env, episodes = random_cartpole()
+    write("logs-v0", env, episodes)
+    run = cli.train(OFFLINE)
+    shutil.rmtree(minari_home / "logs-v0")
+    episodes[1]["rewards"][0] = np.nan
+    write("logs-v0", env, episodes)
+    assert "episode 1" in cli.refused(f"--run_dir={run} --restart")
+    assert (run / "settings.json").exists()
+
+
 def test_missing_and_truncated_files_are_named(cli, minari_home):
     write("logs-v0", *random_cartpole(), data_format="arrow")
     shutil.rmtree(minari_home / "logs-v0/data/3")
@@ -153,6 +164,11 @@ def test_logs_with_no_env_give_an_agent_that_works_without_them(cli, minari_home
           action_space=env.action_space)  # fmt: skip
     run = cli.train(OFFLINE, "--eval_freq=16")
     assert "needs --offline" in cli.refused(f"--run_dir={run} --nooffline --steps=64")
+    online = shutil.copytree(run, tmp_path / "online")
+    assert "does not fit" in cli.refused(f"--run_dir={online} --nooffline --env=Acrobot-v1")
+    cli.train(f"--run_dir={online} --nooffline --env=CartPole-v1 --steps=64")
+    cli.ok(f"--run_dir={online} --mode=evaluate --episodes=1")
+    assert "--eval_env" in cli.refused(OFFLINE, "--mode=sweep --sweep=seed=1,2 --dry_run")
     shutil.rmtree(minari_home)
     assert qarcade.load_policy(run)(np.zeros(4, np.float32)) in (0, 1)
     cli.ok(f"--mode=export --out={tmp_path / 'model'}")

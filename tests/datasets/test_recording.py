@@ -69,8 +69,8 @@ class Nested(gym.Env):
 
     def step(self, action):
         self.count += 1
-        observation, info = self.show()
-        return observation, float(action), self.count[0] == 3, False, info
+        (observation, info), over = self.show(), self.count[0] == 3
+        return observation, float(action), over, False, {} if over else info
 
 
 def test_a_controller_records_nested_observations_and_masks_that_training_then_reads(tmp_path):
@@ -78,11 +78,13 @@ def test_a_controller_records_nested_observations_and_masks_that_training_then_r
     (episode,) = minari.load_dataset("nested-v0")
     assert episode.observations["count"][:, 0].tolist() == [0, 1, 2, 3]
     assert episode.actions.tolist() == episode.rewards.tolist() == [5, 6, 5]
-    assert episode.infos["action_mask"].tolist() == [[1, 0, 0], [1, 1, 0]] * 2
+    assert episode.infos["action_mask"].tolist() == [[1, 0, 0], [1, 1, 0], [1, 0, 0], [1, 1, 1]]
     run = qarcade.train(
         env=Nested, dataset="nested", algorithm="bc", steps=3000, run_dir=tmp_path / "run"
     )
     assert qarcade.evaluate(run, episodes=1)["mean"] == 16
+    run = qarcade.train(dataset="nested", offline=True, steps=1, run_dir=tmp_path / "no env")
+    assert qarcade.load_policy(run).settings.action_masks
 
 
 def test_a_controllers_bad_action_is_named():
@@ -145,9 +147,11 @@ def test_what_cannot_be_added_to_is_left_alone(cli, tmp_path, minari_home):
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes/a.txt").write_text("mine")
     before = {k: x for k, x in snapshot(tmp_path).items() if k.suffix != ".lock"}
-    assert "minari combine" in cli.refused("--mode=record --dataset=theirs")
+    assert "record a new dataset" in cli.refused("--mode=record --dataset=theirs")
     assert "its actions are Discrete(3)" in cli.refused("--mode=record --dataset=fork")
     assert "not a dataset" in cli.refused(f"--mode=record --dataset={tmp_path}/notes")
+    with pytest.raises(qarcade.UsageError, match="recorded with another wrappers"):
+        qarcade.record("fork", lambda _: 0, env="Fork-v0", wrappers='ClipReward{"min_reward":0}')
     assert "needs --dataset" in cli.refused("--mode=record")
     with DatasetWriter("busy", ""):
         assert "another process" in cli.refused("--mode=record --dataset=busy")

@@ -9,7 +9,7 @@ import platform
 import subprocess
 from pathlib import Path
 
-VERSION = "0.2.0"
+VERSION = "0.3.0"
 COMMIT_VARIABLE = "QARCADE_COMMIT"  # A sweep sends its nodes the code without its history.
 IMPORTED = "imported"  # Stands for the device of a run that no device trained.
 _ROOT = Path(__file__).resolve().parents[2]
