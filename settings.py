@@ -245,7 +245,10 @@ class Learning:
     discount: float = setting(0.99, "Discount per agent step", within=SHARE)
     huber_delta: float = setting(1.0, "Huber threshold; 0 is half the squared error")
     loss_reduction: str = setting("mean", "How a batch is reduced", choices=("mean", "sum"))
-    augment_shift: int = setting(0, "Shift training images at random by up to", "pixels", (0, 64))
+    augment_shift: int = setting(
+        0, "Shift training images at random by up to", "pixels", (0, 64),
+        formula="1 for pictures with --dataset, as few are seen many times; otherwise 0",
+    )  # fmt: skip
     ema_decay: float = setting(
         0.0, "Play with a moving average of the weights, decayed per update; 0 is off",
         within=(0, 0.999999),

@@ -56,6 +56,7 @@ FORMULAS: dict[str, Callable[[Settings, EnvFacts], Any]] = {
     "pretrain_steps": lambda s, env: s.learning_starts if s.dataset and not s.offline else 0,
     "imitation_weight": lambda s, env: 0.01 if s.offline else 0.1,
     "imitation_temperature": lambda s, env: max(1e-6, round(0.3 * s.imitation_weight, 9)),
+    "augment_shift": lambda s, env: int(bool(s.dataset) and env.kind == "picture"),
     "frame_skip": lambda s, env: env.id.frame_skip,
     "sticky": lambda s, env: env.id.sticky,
     "max_frames": _max_frames,

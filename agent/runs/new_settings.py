@@ -34,10 +34,9 @@ def resolve(flags: Mapping[str, Any]) -> Resolved:
     env_id = ids.parse(flags.get("env", usual_env))
     flags |= {"env": env_id.canonical} if "env" in flags else {}
     how = {name: flags[name] for name in EnvFacts.DEPENDS_ON if name in flags}
+    how["env"] = env_id.canonical
     rules.check_for_env(flags | {"env": env_id.canonical}, atari=bool(env_id.rom))
-    env = EnvFacts.of(
-        EnvSettings(**how | {"env": env_id.canonical}), may_step=not _is_offline(flags)
-    )
+    env = EnvFacts.of(EnvSettings(**how), may_step=not _is_offline(flags))
     onednn = wants_onednn(env) if flags.get("onednn") is None else flags["onednn"]
     flags |= users_parts.load(flags, onednn)
 

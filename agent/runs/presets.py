@@ -49,6 +49,7 @@ _PIXELS = _NO_HORIZON | _ANY_SCALE | dict(
     replay_size=600_000, replay_share=0.5, learning_starts=4096,
     optimizer="soap", learning_rate=2e-3, optimizer_epsilon=1e-7, weight_decay=0.1,
     epsilon_final=0.01, epsilon_steps=20_000, explore_hold=100,
+    imitation_weight=4.0, imitation_temperature=0.1, augment_shift=AUTO,
     steps=400_000, eval_freq=AUTO,
 )  # fmt: skip
 # Atari's steps are cheap, so each is replayed less. Its large rewards count for more than its small

@@ -215,7 +215,7 @@ class Trainer:
         self.write_status("finished" if reason else "paused", timing=timing)
         if steps:
             split = ", ".join(f"{phase} {spent[phase]:.1f}" for phase in spent)
-            overlap = " (the envs overlap learning)" * bool(
+            overlap = " (play overlaps learning)" * bool(
                 self.loop.envs and self.loop.threads.overlaps
             )
             console.say(f"{steps:,} steps in {seconds:.1f} s, {steps / seconds:,.0f} steps/s")

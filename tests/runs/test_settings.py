@@ -11,7 +11,8 @@ from settings import SPECS, UsageError
 from tests.helpers import resolve
 
 VECTOR, GRID, PICTURE = "CartPole-v1", "tests.odd_envs:Board-v0", "tests.odd_envs:Dashboard-v0"
-FOR_DISCRETE = [name for name, values in PRESETS.items() if values.get("algorithm") != "sac"]
+WITH_ENVS = {name: x for name, x in PRESETS.items() if x.get("algorithm") != "bc"}
+FOR_DISCRETE = [name for name, values in WITH_ENVS.items() if values.get("algorithm") != "sac"]
 SOME_FLAGS = [
     {"double": True}, {"noisy": True}, {"munchausen": True}, {"head": "c51"}, {"steps": 3_000_000},
     {"block_steps": 0}, {"block_steps": 32}, {"reward_clip": 0.0}, {"target_tau": 0.1},
@@ -90,7 +91,7 @@ def test_every_preset_takes_a_network_that_fits_the_env(preset):
     assert on_grids.layers == "16@3x3/1:same 128"
 
 
-@pytest.mark.parametrize("preset", [name for name in PRESETS if name not in FOR_DISCRETE])
+@pytest.mark.parametrize("preset", [name for name in WITH_ENVS if name not in FOR_DISCRETE])
 def test_sacs_presets_convolve_pictures_and_only_pictures(preset):
     flags = {"preset": preset, "env": "tests.control_envs:ScalarActions-v0"}
     assert "@" not in resolve(flags).layers
