@@ -24,6 +24,7 @@ class RunError(Exception):
 
 
 MAX_STEPS = 10**12
+NO_ENV = "none"  # The --env of a run that has only a dataset.
 REPEATED = ("sweep", "search")  # Each use of these flags adds a line to their value.
 _MAX_TEXT, _ANY_LENGTH = 4096, (*REPEATED, "spaces")
 _REPR = reprlib.Repr()

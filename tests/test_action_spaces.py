@@ -72,6 +72,7 @@ def test_what_cannot_work_is_refused_with_what_to_use(cli, flags, message):
     assert not cli.data_dir.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "flags"),
     [
@@ -150,6 +151,7 @@ def test_the_policy_says_what_a_continuous_agent_lacks(cli):
             method(np.zeros(3))
 
 
+@pytest.mark.slow
 def test_ppo_has_an_output_for_each_option_unless_it_combines_them(cli):
     for flag, outputs in (("", 3 + 3 + 2 + 5), ("--combine_actions", 3 * 3 * 2 * 5)):
         run = cli.train(f"--env={env('Dials')} --algorithm=ppo --steps=40", SMALL, flag)
@@ -161,6 +163,7 @@ class NoEntropyInTarget(qarcade.SAC):
         return qarcade.Returns.certain(self.model.fed("rewards"))
 
 
+@pytest.mark.slow
 def test_a_subclass_of_sac_gets_its_preset_and_trains(cli):
     flags = "--env=Pendulum-v1 --steps=60", SMALL
     ours, own = (

@@ -160,6 +160,7 @@ def test_an_error_in_a_part_names_its_line(cli, idea):
     assert result.status and re.fullmatch(r"error: .*tao.*idea.py, line \d+.*\n", result.err)
 
 
+@pytest.mark.slow
 def test_an_edit_is_noticed_and_its_runs_are_never_pooled(cli, idea):
     flags = CARTPOLE, "--head=idea:Expectile --steps=400"
     run = cli.train(*flags)

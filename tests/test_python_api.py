@@ -85,6 +85,7 @@ def test_a_callbacks_error_is_raised_after_a_save(tmp_path):
     assert read_json(tmp_path / "status.json")["saved_step"] == 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("wrap", [bool, lambda x: {"size": (5, x)}, lambda x: Path(f"{x}.csv")])
 def test_a_factory_with_other_values_is_another_env(tmp_path, wrap):
     def factory(swap):

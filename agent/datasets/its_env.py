@@ -12,7 +12,7 @@ from gymnasium import spaces
 from agent.datasets.folder import MAX_POOLED, Dataset, reading
 from agent.envs import ids, spaces_only
 from agent.envs.base import EnvSettings, EnvSpec
-from settings import SPECS, UsageError, check_value
+from settings import NO_ENV, SPECS, UsageError, check_value
 
 _ALL_JOYSTICK_ACTIONS = 18
 _ONLY_WATCH = "RecordEpisodeStatistics", "RecordVideo"  # Wrappers that leave the task as it is.
@@ -27,12 +27,12 @@ def implied_flags(dataset: Dataset, flags: Mapping[str, Any], is_offline: bool) 
             f"give --env, with any arguments and wrappers, for the dataset {dataset.name}{named}; "
             "or add --offline to learn with no env"
         )
-    env_id = ids.parse(env or ids.NO_ENV)
-    if env_id.canonical == ids.NO_ENV:
+    env_id = ids.parse(env or NO_ENV)
+    if env_id.canonical == NO_ENV:
         storage = dataset.storage
         described = spaces_only.as_text(storage.observation_space, storage.action_space)
         masks = {"action_masks": True} if _has_masks(dataset) else {}
-        return {"env": ids.NO_ENV, "spaces": described} | masks
+        return {"env": NO_ENV, "spaces": described} | masks
     if not env_id.rom:
         return {"env": env}
     rules = _atari_rules(dataset)

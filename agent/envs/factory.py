@@ -9,7 +9,7 @@ from agent.envs import copies, ids
 from agent.envs.atari import AtariEnv
 from agent.envs.base import FIRST_EVALUATION_COPY, Env, EnvFault, EnvSettings, EnvSpec
 from agent.envs.generic import GenericEnv
-from settings import UsageError
+from settings import NO_ENV, UsageError
 
 
 def make_env(settings: EnvSettings, draws: bool = True, copy: int = 0) -> Env:
@@ -38,7 +38,7 @@ def make_envs(settings: EnvSettings, count: int, draws: bool) -> list[Env]:
 
 
 def check_playable(settings: EnvSettings) -> None:
-    if settings.env == ids.NO_ENV:
+    if settings.env == NO_ENV:
         raise UsageError("this run has a dataset but no env; give --eval_env to play it on one")
 
 

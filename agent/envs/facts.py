@@ -17,6 +17,7 @@ from agent.envs.generic import GenericEnv
 from agent.envs.ids import EnvId
 from agent.envs.native import FirstOfVector
 from agent.envs.own_reward import layers
+from settings import NO_ENV
 
 _LIMITS = (
     "max_episode_steps", "max_episode_length", "max_steps", "max_timesteps", "episode_length",
@@ -53,7 +54,7 @@ class EnvFacts:
             return cls(env_id, kind, env_spec, has_quantities=env_id.ram)
         with contextlib.closing(GenericEnv(env_id, settings, draws=False)) as env, as_usage_error():
             env.reset()  # An env that cannot even start is refused here.
-            if may_step and env_id.canonical != ids.NO_ENV:
+            if may_step and env_id.canonical != NO_ENV:
                 env.check_pictures()
             has_masks, layout = env.has_masks(), env.spec.layout
             limit, count = time_limit(env.gym_env), _fixed_count(env_id, env.gym_env)

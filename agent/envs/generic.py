@@ -20,7 +20,7 @@ from agent import seeds
 from agent.envs import copies, extras, making, snapshot, watchdog
 from agent.envs.actions import Actions
 from agent.envs.base import FIRST_EVALUATION_COPY, EnvFault, EnvSettings, EnvSpec, Step
-from agent.envs.ids import NO_ENV, EnvId
+from agent.envs.ids import EnvId
 from agent.envs.native import FirstOfVector
 from agent.envs.observations import Observer
 from agent.envs.own_reward import RewardMeter, as_number, layers
@@ -28,7 +28,7 @@ from agent.envs.spaces_only import SpacesOnly
 from agent.envs.tables import Tables
 from agent.user_code.faults import explain, place_of
 from agent.user_code.generators import GlobalGenerators
-from settings import RunError, UsageError
+from settings import NO_ENV, RunError, UsageError
 from utils.cli import console
 
 _OLD_API = (

@@ -13,10 +13,9 @@ import gymnasium as gym
 from ale_py import roms
 
 from agent.user_code.modules import import_user_module
-from settings import UsageError
+from settings import NO_ENV, UsageError
 
 RANDOM_SKIP = 0
-NO_ENV = "none"
 # Envs that a Python program has handed us as functions, by the ids that they were given.
 FACTORY_PREFIX = "python/"
 FACTORIES: dict[str, Callable[..., Any]] = {}

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from agent.envs import ids
 from agent.user_code.parts import is_users
-from settings import PARTS, Settings, show
+from settings import NO_ENV, PARTS, Settings, show
 
 
 class Technique(NamedTuple):
@@ -177,7 +176,7 @@ def _sentences(
     s: Settings, in_use: Collection[str], phrases: list[str], atari: bool
 ) -> Iterator[str]:
     algorithm = _ALGORITHMS.get(s.algorithm, s.algorithm)
-    task = s.dataset if s.env == ids.NO_ENV else s.env
+    task = s.dataset if s.env == NO_ENV else s.env
     yield f"We trained {algorithm} on {task} with qarcade, from its preset {s.preset}."
     if atari:
         lives = "ends" if s.life_terminal else "does not end"

@@ -9,7 +9,7 @@ from agent.runs.plan import Plan
 from agent.runs.presets import WITHOUT_STICKY_ACTIONS
 from agent.runs.recipes import explain
 from agent.training import footprint
-from settings import GROUPS, SPECS, Options, show
+from settings import GROUPS, NO_ENV, SPECS, Options, show
 from utils.cli import console
 from utils.run_folder.layout import RunFolder
 
@@ -36,7 +36,7 @@ def say_start(plan: Plan) -> None:
             f"Dataset:  {dataset.name}, {console.count(dataset.episodes, 'episode')} and "
             f"{dataset.steps:,} steps; it learns from them {'alone' if s.offline else use}"
         )
-    if s.env == ids.NO_ENV and not s.eval_env:
+    if s.env == NO_ENV and not s.eval_env:
         console.say("Note:     no env is known, so nothing is evaluated; --env names one")
     console.say(f"Agent:    {recipe.agent}")
     console.say(
@@ -58,11 +58,11 @@ def say_start(plan: Plan) -> None:
 
 def say_next_steps(plan: Plan) -> None:
     s, run = plan.record.settings, f"--run_dir={plan.folder.root}"
-    if s.env == ids.NO_ENV and not s.eval_env:
+    if s.env == NO_ENV and not s.eval_env:
         console.say(f"Export:       {console.command('--mode=export', run)}")
     else:
         console.say(f"Play:         {console.command('--mode=play', run)}")
-    if s.offline and s.env != ids.NO_ENV and not algorithm_of(s).is_offline:
+    if s.offline and s.env != NO_ENV and not algorithm_of(s).is_offline:
         console.say(
             f"Go online:    {console.command(run, '--nooffline', f'--steps={2 * s.steps}')}"
         )

@@ -18,6 +18,7 @@ from agent.training import warm_start
 from agent.training.footprint import check_memory
 from settings import (
     LEARNING_NAMES,
+    NO_ENV,
     SPECS,
     Options,
     Settings,
@@ -203,7 +204,7 @@ def _with_allowed_changes(record: RunRecord, flags: dict[str, Any], utility: Uti
     if s.offline and flags.get("offline") is False:
         steps = max(utility.play_steps(), default=0)
         s = dataclasses.replace(s, offline=False, pretrain_steps=steps)
-        if s.env == ids.NO_ENV and flags.get("env", ids.NO_ENV) != ids.NO_ENV:
+        if s.env == NO_ENV and flags.get("env", NO_ENV) != NO_ENV:
             making = {name: flags[name] for name in TASK if name in flags}
             check_protocol(dataclasses.replace(s, **{f"eval_{n}": x for n, x in making.items()}))
             s = dataclasses.replace(s, spaces="", **making)

@@ -5,7 +5,6 @@ from typing import Any
 
 from agent.algorithms import ALGORITHMS, algorithm_of
 from agent.algorithms.base import refuse
-from agent.envs import ids
 from agent.envs.base import EnvSpec
 from agent.envs.preprocessing import parse_crop
 from agent.networks.heads import HEADS
@@ -14,7 +13,7 @@ from agent.networks.optimizers import OPTIMIZERS
 from agent.networks.torsos import TORSOS
 from agent.runs.presets import PRESETS
 from agent.user_code.parts import Table
-from settings import Settings, UsageError, check_choice, field_names
+from settings import NO_ENV, Settings, UsageError, check_choice, field_names
 from utils.cli.flag_help import Catalogue
 
 # The settings that name a part, and the table that each is looked up in.
@@ -52,7 +51,7 @@ def check(s: Settings) -> None:
     parse_crop(s.crop)
     algorithm_of(s).check(s)
     check_needs_no_dataset({} if s.dataset else vars(s))
-    has_no_env = s.env == ids.NO_ENV
+    has_no_env = s.env == NO_ENV
     refuse({
         f"{s.algorithm} learns only from its own latest play; with --dataset, use --algorithm=dqn, "
         "sac or bc": s.dataset and not algorithm_of(s).takes_datasets,
@@ -134,7 +133,7 @@ def unused_by_variant(s: Settings) -> list[str]:
         (s.per, "per_alpha per_beta per_beta_steps"),
         (bool(s.dataset), "dataset offline imitation_weight imitation_temperature"),
         (bool(s.dataset) and not s.offline, "pretrain_steps dataset_share imitation_steps"),
-        (s.env == ids.NO_ENV, "spaces"),
+        (s.env == NO_ENV, "spaces"),
         (not s.offline, "episodes"),
         (s.noisy, "noisy_sigma"),
         (s.epsilon_start > 0, "epsilon_final epsilon_steps"),

@@ -158,6 +158,7 @@ def test_a_distribution_of_returns_has_the_right_mean_and_is_never_narrowed():
     assert set(widths) == {4 * DISCOUNT, round(4 * DISCOUNT**2, 3)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "variant",
     [v if v == "rainbow" else pytest.param(v, marks=pytest.mark.slow) for v in REPLAY_VARIANTS],
@@ -170,6 +171,7 @@ def test_every_variant_resumes_exactly_in_the_middle_of_a_phase(cli, variant):
 
 
 # The large batch draws enough blocks a round for --double's pass to be halved.
+@pytest.mark.slow
 @pytest.mark.parametrize("blocks", ["", "--batch_size=64", "--block_steps=0"])
 def test_acting_beside_the_learner_changes_no_bit(cli, blocks):
     flags = FAST_PONG, blocks, "--steps=200 --double --dueling --noisy --per --learning_rate=0.05"
@@ -181,6 +183,7 @@ def test_acting_beside_the_learner_changes_no_bit(cli, blocks):
     assert (bias != lagged_bias).any()
 
 
+@pytest.mark.slow
 def test_a_run_on_two_threads_saves_no_snapshot_and_resumes_on_one(cli):
     flags = FAST_PONG, "--double --noactor_lag --lr_steps=280"
     straight = cli.train(*flags, "--steps=280 --run_name=straight")
@@ -190,6 +193,7 @@ def test_a_run_on_two_threads_saves_no_snapshot_and_resumes_on_one(cli):
     assert_same_run(straight, resumed)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [
@@ -211,6 +215,7 @@ def test_kept_examples_outlive_no_frame_whatever_the_periods(cli, monkeypatch, f
     assert all_variables(run)["optimizer_steps"] > 20
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["--num_envs=4", "--batch_size=32"])
 def test_every_env_gives_its_newest_block_whatever_the_sizes(cli, monkeypatch, flags):
     sample, asked = BlockReplay.sample, set()

@@ -52,6 +52,7 @@ def test_behaviour_cloning_copies_the_logs_frequencies(cli):
         policy.value(0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "dials"),
     [
@@ -90,6 +91,7 @@ def test_a_batch_has_its_share_of_the_dataset_once_there_is_play(kind):
     assert (draw().weights == pytest.approx(1)) and set(draw().rows.ravel()) >= {1, 2, 3, 4, 5}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [
@@ -113,6 +115,7 @@ def test_a_run_resumes_exactly_even_once_its_dataset_has_moved(cli, tmp_path, mi
     assert_same_run(whole, parts)
 
 
+@pytest.mark.slow
 def test_an_offline_run_goes_online_as_if_that_had_been_planned(cli):
     write("logs-v0", *random_cartpole())
     planned = cli.train(
@@ -139,6 +142,7 @@ def test_a_run_refuses_a_dataset_that_has_changed_until_it_is_restarted(cli):
     cli.ok("--mode=report")
 
 
+@pytest.mark.slow
 def test_atari_learns_from_its_own_recording_on_two_threads_as_on_one(cli):
     cli.train(PONG, "--steps=4")
     cli.ok("--mode=record --dataset=pong --episodes=1")

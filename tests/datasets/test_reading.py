@@ -67,6 +67,7 @@ def test_transitions_are_the_episodes_own_however_much_is_played_after(form, com
     np.testing.assert_array_equal(np.column_stack(columns), wanted)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "rules"),
     [

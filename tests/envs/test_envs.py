@@ -111,6 +111,7 @@ def test_images_of_other_envs_keep_their_colour_in_any_layout():
 
 
 # ALE's own mid-game clone restores Breakout, Qbert and Tetris wrongly.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

@@ -53,6 +53,7 @@ def processes_with_marks():
     return alive(ours)
 
 
+@pytest.mark.slow
 @with_a_worker
 def test_global_generators_give_one_result_across_workers_evaluations_and_resumes(cli, workers):
     flags = real("GlobalCoin"), SMALL
@@ -87,6 +88,7 @@ def test_an_envs_own_time_limit_is_not_cut_short(preset):
     assert resolve({"env": "tests.real_envs:LongCoin-v0", "preset": preset}).max_frames == 200_000
 
 
+@pytest.mark.slow
 @with_a_worker
 @pytest.mark.parametrize(
     ("fault", "said"), [("", ""), ("fail", "a fuse blew"), ("exit", "it called sys.exit()")]

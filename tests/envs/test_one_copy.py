@@ -29,6 +29,7 @@ def train(tmp_path):
     return lambda env, **flags: qarcade.train(env=env, data_dir=tmp_path, **short | flags)
 
 
+@pytest.mark.slow
 @with_a_worker
 def test_only_one_is_ever_open(cli, workers):
     flags = real("Marked", alone=True), ONE, EVALUATED, f"--env_workers={workers} --steps=120"
@@ -39,6 +40,7 @@ def test_only_one_is_ever_open(cli, workers):
     assert not marks("open-*")
 
 
+@pytest.mark.slow
 @with_a_worker
 def test_evaluations_and_a_resume_change_no_bit_of_training(cli, workers):
     flags = "--env=CartPole-v1", ONE

@@ -45,6 +45,7 @@ def test_it_is_learned_and_the_policy_speaks_the_envs_own_language(cli, name, be
     assert 0.5 < policy.q_values(last).max() / np.max(reward) < 2, "Q is in the env's own units"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Dashboard", "Dials", "Forbidding", "Table"])
 def test_a_resume_is_exact_and_an_export_agrees_with_the_policy(cli, tmp_path, name):
     flags = own(name), LEARN, SMALL_PICTURES * (name == "Dashboard")
@@ -93,6 +94,7 @@ def test_masks_are_obeyed_in_exploration_targets_and_play(cli, flags):
     assert policy.q_values([1.0], [1, 1, 0, 0]).max() == pytest.approx(expected, abs=0.25)
 
 
+@pytest.mark.slow
 def test_a_policy_tells_observations_states_and_batches_apart(cli):
     def policy_on(*flags):
         return qarcade.load_policy(cli.train(*flags, "--steps=2 --num_envs=2", QUIET))
@@ -134,6 +136,7 @@ def test_statistics_are_frozen_in_evaluation_and_a_nan_is_no_action(cli):
             call(np.full(shape, np.nan))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize(
     ("name", "status", "cause"),
@@ -156,6 +159,7 @@ def test_a_fault_is_one_line_with_the_users_file_and_line(cli, name, status, cau
         assert "at step 20" in cli.ok("--mode=evaluate --episodes=1").out
 
 
+@pytest.mark.slow
 def test_arguments_wrappers_and_info_keys_reach_the_env_and_the_logs(cli):
     flags = own("Sign"), QUIET, "--num_envs=2 --steps=20 --eval_freq=20 --info_keys=wins,name,no"
     wrappers = '--wrappers=tests.odd_envs.Doubled {"factor": 3}, TimeLimit{"max_episode_steps":4}'
@@ -187,6 +191,7 @@ def test_a_bad_way_of_making_it_is_refused(cli, flag, cause):
     assert cause in cli.refused(own("Sign"), [flag])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change",
     [

@@ -91,6 +91,7 @@ def test_a_resume_keeps_both_returns_of_a_game_in_progress():
         assert play(envs, 5) == play(original, 5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("wrapper", "mean", "shaped", "early"),
     [('tests.odd_envs:Doubled{"factor": 3}', 4, 12, 0), (f"{__name__}:Quit", 1, -7, 2)],

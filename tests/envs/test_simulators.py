@@ -52,6 +52,7 @@ def test_a_view_of_the_simulation_is_never_restored_as_a_copy():
         snapshot.restore(env, snapshot.capture(env, None), Tables())
 
 
+@pytest.mark.slow
 def test_a_mujoco_run_resumes_exactly(cli):
     flags = "--env=Hopper-v5", SMALL, QUIET
     straight = cli.train(*flags, "--steps=200 --run_name=straight")

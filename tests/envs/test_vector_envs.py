@@ -64,6 +64,7 @@ def test_our_limit_cuts_one_env_and_not_the_others(mode):
     assert {(game.env_index, game.length) for game in games} == {(0, 2), (1, 3), (2, 4)}
 
 
+@pytest.mark.slow
 @each_kind
 @pytest.mark.parametrize("as_object", [False, True])
 def test_it_trains_resumes_and_is_scored(tmp_path, capfd, kind, as_object):

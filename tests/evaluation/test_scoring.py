@@ -62,8 +62,8 @@ def test_auto_adds_episodes_only_where_they_are_short():
 
 
 def test_the_count_depends_on_no_episode_that_is_scored(monkeypatch):
-    started, start = [], games._start
-    monkeypatch.setattr(games, "_start", lambda i, *rest: started.append(i) or start(i, *rest))
+    started, start = [], games.start
+    monkeypatch.setattr(games, "start", lambda i, *rest: started.append(i) or start(i, *rest))
     counts = {auto("tests.toy_envs:Lottery-v0", episode_count.FINAL) for _ in range(2)}
     assert len(counts) == 1 and min(started) > max(counts) > 30
 

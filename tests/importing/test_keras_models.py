@@ -118,6 +118,7 @@ EXACT = {
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXACT)
 @pytest.mark.parametrize("suffix", ["keras", "h5"])
 def test_q_is_keras_own(cli, tmp_path, name, suffix):

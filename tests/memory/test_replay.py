@@ -67,6 +67,7 @@ class NaiveGames:
         return np.concatenate([game[max(i, 0)]["frame"] for i in past], axis=-1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(24))
 def test_replay_equals_a_naive_model_through_wraps_and_restores(seed, monkeypatch):
     monkeypatch.setattr("agent.memory.store._MAX_CHUNK_ROWS", 16)

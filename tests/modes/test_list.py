@@ -38,6 +38,7 @@ def test_a_run_is_running_only_while_its_trainer_lives(cli):
     assert listed(cli)["a"]["state"] == "died"
 
 
+@pytest.mark.slow
 def test_restart_keeps_the_old_run_whole_and_begins_again(cli):
     run = cli.train(CARTPOLE, "--steps=200")
     before = snapshot(run)

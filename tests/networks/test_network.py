@@ -4,6 +4,7 @@ import gc
 import re
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 from agent.networks.network import Blueprint
@@ -14,6 +15,7 @@ from tests.numpy_reference import convolve
 from tests.rig import NOISE_SEED, Rig
 
 
+@pytest.mark.slow
 def test_a_large_kernels_gradient_keeps_no_graph_alive(cli):
     def graphs():
         gc.collect()

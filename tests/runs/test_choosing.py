@@ -19,6 +19,7 @@ def test_flags_that_would_change_the_learning_are_refused_by_name(cli):
     assert "last bits" in cli.ok(CARTPOLE, "--run_name=a --steps=200 --threads=2 --log_freq=9").err
 
 
+@pytest.mark.slow
 def test_retuning_a_preset_breaks_no_run(cli, monkeypatch):
     straight = cli.train(CARTPOLE, "--discount=0.9 --steps=400 --run_name=straight")
     run = cli.train(CARTPOLE, "--discount=0.9 --steps=200")
@@ -28,6 +29,7 @@ def test_retuning_a_preset_breaks_no_run(cli, monkeypatch):
     assert_same_run(straight, run)
 
 
+@pytest.mark.slow
 def test_commands_keep_their_own_runs_when_a_retuned_preset_gives_them_one_name(cli, monkeypatch):
     plain, changed = (cli.train(CARTPOLE, flag, "--steps=8") for flag in ("", "--discount=0.9"))
     retuned = PRESETS["classic"] | {"discount": 0.9, "batch_size": 5}
@@ -46,6 +48,7 @@ def test_a_command_keeps_its_run_when_a_newer_one_fits_its_flags_too(cli, monkey
     assert cli.train(CARTPOLE, "--discount=0.9 --steps=16") == old
 
 
+@pytest.mark.slow
 def test_a_moved_run_resumes_and_plays_under_an_awkward_path(cli, tmp_path):
     straight = cli.train(CARTPOLE, "--steps=400 --run_name=straight")
     moved = tmp_path / "my runs [1] é" / "a*b: $(c)"
@@ -57,6 +60,7 @@ def test_a_moved_run_resumes_and_plays_under_an_awkward_path(cli, tmp_path):
     assert len(list((moved / "gymRecordings/playingVids").iterdir())) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--head=scalar", "--n_step=3", "--algorithm=pqn"])
 def test_a_command_from_when_fast_was_tiny_resumes_its_run(cli, monkeypatch, flags):
     flags = f"--num_envs=2 {flags} {QUIET}"

@@ -22,6 +22,7 @@ def edit(run, **changes):
         path.write_text(json.dumps(read_json(path) | changes))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inside", [True, False], ids=["inside the run", "beside it"])
 @pytest.mark.parametrize(
     ("change", "flags", "cause"),

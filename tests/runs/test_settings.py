@@ -39,6 +39,7 @@ def drawn_commands(env, count):
         count -= 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("env", ["PongNoFrameskip-v4", "Pong-ram-v4", VECTOR, GRID, PICTURE])
 def test_giving_any_setting_the_value_that_it_has_changes_nothing(env):
     for flags, before in drawn_commands(env, 4):

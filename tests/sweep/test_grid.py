@@ -101,6 +101,7 @@ def test_a_bad_grid_is_refused_before_anything_is_written(cli, flags, cause):
     assert not cli.data_dir.exists()
 
 
+@pytest.mark.slow
 def test_a_port_that_is_not_rays_is_refused_at_once(cli):
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as server:
         threading.Thread(target=server.handle_request, daemon=True).start()

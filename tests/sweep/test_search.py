@@ -57,6 +57,7 @@ def play_out(search, rounds):
             log.append({"step": progress.step, "mean": score})
 
 
+@pytest.mark.slow
 def test_hopeless_trials_stop_early_and_the_winner_meets_the_defaults_on_fresh_seeds(cli):
     flags = words(
         SEARCH,
@@ -108,6 +109,7 @@ def finish_in_turn(search, cpus):
     return most
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("trials", "cpus", "random", "at_once"),
     [
@@ -134,6 +136,7 @@ def test_a_search_is_guided_on_any_number_of_cpus(cli, monkeypatch, trials, cpus
     assert f"Best of {trials} trials" in (search.folder / "best.flags").read_text()
 
 
+@pytest.mark.slow
 def test_guided_trials_gather_near_the_best_setting_on_many_cpus(cli):
     with (search := search_of(cli, f"{SEARCH} --trials=30 --fresh_seeds=0")).opened():
         finish_in_turn(search, cpus=64)

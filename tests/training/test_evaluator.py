@@ -31,9 +31,9 @@ def test_training_keeps_the_best_checkpoint_and_resumes_its_evaluations_exactly(
 def test_a_stop_inside_an_evaluation_repeats_it_on_resume(cli, monkeypatch):
     flags = CARTPOLE, "--eval_freq=200 --steps=400"
     straight = cli.train(*flags, "--run_name=straight")
-    evaluating, advance = [], games._advance
+    evaluating, advance = [], games.advance
     with monkeypatch.context() as patch:
-        patch.setattr(games, "_advance", lambda *args: evaluating.append(1) or advance(*args))
+        patch.setattr(games, "advance", lambda *args: evaluating.append(1) or advance(*args))
         patch.setattr(StopRequest, "__bool__", lambda self: bool(evaluating))
         assert "Paused at step 200" in cli.ok(*flags).out
     run = cli.train(*flags)

@@ -9,6 +9,7 @@ from utils.checkpoints.train_checkpoints import TrainCheckpoints
 
 SMALL = f"--env=CartPole-v1 --layers=8 --num_envs=4 --learning_starts=40 --batch_size=16 {QUIET}"
 OURS = [name for name in PRESETS if name.startswith(("fast", "pixels", "classic", "tiny"))]
+OURS = [name for name in OURS if not name.endswith("_bc")]  # Those need a dataset.
 
 
 @pytest.mark.parametrize("preset", OURS)
@@ -17,6 +18,7 @@ def test_no_setting_of_our_recipes_follows_the_budget(preset):
     assert {name for name in short if short[name] != long[name]} <= {"steps", "eval_freq"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags",
     [

@@ -100,6 +100,7 @@ def test_a_finished_run_says_so_and_a_larger_budget_extends_it_on_the_old_schedu
     assert {row["epsilon"] for row in late} == {"0.001"}
 
 
+@pytest.mark.slow
 def test_the_clock_saves_and_max_minutes_pauses(cli, monkeypatch):
     import qarcade
 

@@ -2,6 +2,7 @@ import os
 import shutil
 
 import numpy as np
+import pytest
 
 from tests.helpers import (
     FAST_PONG,
@@ -12,6 +13,7 @@ from tests.helpers import (
 )
 
 
+@pytest.mark.slow
 def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
     source = cli.train(PONG, "--steps=100 --seed=5")
     theirs = play_variables(source)
@@ -37,6 +39,7 @@ def test_a_warm_start_takes_what_fits_and_lists_the_rest(cli):
     assert "not a run folder" in cli.refused(PONG, "--init_from=nowhere")
 
 
+@pytest.mark.slow
 def test_a_histograms_last_layer_is_left_where_its_bins_stand_for_other_returns(cli):
     source = cli.train(FAST_PONG, "--steps=2")
     flags = FAST_PONG, f"--init_from={source} --steps=2"
@@ -46,6 +49,7 @@ def test_a_histograms_last_layer_is_left_where_its_bins_stand_for_other_returns(
     assert f"online/output/kernel (it predicts returns under --bin_knee={knee:g})" in left
 
 
+@pytest.mark.slow
 def test_a_command_resumes_after_its_source_has_gone(cli):
     source = cli.train(FAST_PONG, "--steps=2")
     run = cli.train(FAST_PONG, f"--init_from={source} --steps=2")

@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any
 
 from agent.algorithms.now import Now
-from agent.envs import ids
 from agent.envs.side_by_side import workers_for
 from agent.evaluation.episode_count import auto_count, during_training
 from agent.evaluation.games import (
@@ -24,6 +23,7 @@ from agent.networks.forward import Forward
 from agent.training.callbacks import Callbacks
 from agent.training.hooks.base import Hook
 from agent.training.loop import Position
+from settings import NO_ENV
 from utils.cli import console
 from utils.logs.game_records import info_column, info_tag
 from utils.logs.summaries import Scalars
@@ -71,7 +71,7 @@ class Evaluator(Hook):
         self._log.rewind(self._last_step)
 
     def is_due(self, step: int) -> bool:
-        has_an_env = self._protocol.env.env != ids.NO_ENV
+        has_an_env = self._protocol.env.env != NO_ENV
         return has_an_env and bool(Now(self._last_step, step).times(self._settings.eval_freq))
 
     def evaluate(self, step: int, keep_going: Callable[[], bool]) -> bool:

@@ -26,6 +26,7 @@ def checkpoints(run):
     return sorted(run.glob("graphVars/train/*-step-*"))
 
 
+@pytest.mark.slow
 def test_any_damage_to_the_newest_checkpoint_falls_back_to_the_one_before(cli, tmp_path):
     straight = cli.train(RUN, "--steps=600 --run_name=straight")
     run = cli.train(RUN, "--steps=400")
@@ -40,6 +41,7 @@ def test_any_damage_to_the_newest_checkpoint_falls_back_to_the_one_before(cli, t
     assert_same_run(straight, run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flag", ["", "--reset_replay"])
 def test_a_damaged_replay_tail_falls_back_to_the_checkpoint_before(cli, flag):
     straight = cli.train(RUN, "--steps=600 --run_name=straight")
@@ -69,6 +71,7 @@ def test_a_run_that_cannot_be_resumed_is_left_untouched_and_never_restarted(cli)
     assert "no settings.json" in refusal()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [flip_a_bit, os.remove])
 def test_a_damaged_replay_names_reset_replay_which_keeps_the_rest(cli, damage):
     run = cli.train(RUN, "--steps=400")
@@ -89,6 +92,7 @@ def test_a_damaged_replay_names_reset_replay_which_keeps_the_rest(cli, damage):
     assert read_csv(run / "log.csv")[: len(games)] == games
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writes_before_failing", range(0, 12, 2))
 def test_a_full_disk_at_any_write_leaves_a_whole_checkpoint(
     cli, monkeypatch, writes_before_failing

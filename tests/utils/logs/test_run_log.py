@@ -31,6 +31,7 @@ def report(cli, run):
     return [(run / "report" / name).read_text() for name in ("curves.csv", "scores.csv")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("save", SAVES)
 @pytest.mark.parametrize("has_records", [True, False], ids=["new run", "first release"])
 def test_a_log_saved_by_a_spreadsheet_changes_no_figure_and_is_kept(

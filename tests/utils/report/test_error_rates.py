@@ -52,6 +52,7 @@ def test_the_interval_of_a_mean_over_seeds_or_episodes_holds_it(shape):
         assert miss_rate(intervals, truth) <= 0.05, count
 
 
+@pytest.mark.slow
 @every_shape
 def test_the_intervals_across_games_hold_the_iqm_and_the_median(shape):
     rng = np.random.default_rng(0)

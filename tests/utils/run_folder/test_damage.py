@@ -19,6 +19,7 @@ from utils.system import files
 MISSING = object()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_records", [True, False], ids=["new run", "first release"])
 def test_edited_settings_get_one_line_naming_the_key_and_change_nothing(cli, tmp_path, has_records):
     run = tmp_path / "run"
@@ -52,6 +53,7 @@ def make_a_folder(path):
     path.mkdir()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("damage", [cut_short, make_a_folder])
 @pytest.mark.parametrize("name", ["settings.json", "graphVars/play/model-8.index"])
 def test_a_bad_run_is_named_and_skipped(cli, name, damage):

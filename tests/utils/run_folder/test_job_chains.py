@@ -1,11 +1,14 @@
 import shutil
 
+import pytest
+
 from tests.helpers import CARTPOLE, assert_same_run, snapshot
 from utils.system import files
 
 RUN = f"{CARTPOLE} --per --checkpoint_steps=200 --run_name=a"
 
 
+@pytest.mark.slow
 def test_a_chain_of_jobs_needs_only_the_last_output(cli, tmp_path):
     straight = cli.train(RUN, "--steps=600")
     relative = straight.relative_to(cli.data_dir)

@@ -15,6 +15,7 @@ def link_out(run, relative, outside):
     return moved
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "relative",
     ["graphVars/train/replay", "summaries/train/events*", "log.csv", "records", "gymRecordings"],
@@ -38,6 +39,7 @@ def test_a_link_in_a_downloaded_run_is_refused_in_every_mode(cli, tmp_path, rela
     assert "Resuming at step 200" in cli.ok(f"--run_dir={run} --steps=400").out
 
 
+@pytest.mark.slow
 def test_an_own_replay_on_another_disk_works_and_only_its_own_files_are_pruned(cli, tmp_path):
     (tmp_path / "disk").mkdir()
     cli.data_dir.symlink_to(tmp_path / "disk")
