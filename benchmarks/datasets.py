@@ -1,4 +1,4 @@
-"""Learning from recorded episodes, with no flag but those that name the dataset and the method.
+"""Learning from recorded episodes, with the default settings and, but for Hopper, budgets.
 
 Each dataset is recorded once, by the first trial that needs it. The last weights play 30 episodes.
 
@@ -30,9 +30,10 @@ DOOR_KEY = "minigrid:MiniGrid-DoorKey-16x16-v0"
 WHOLE_RUNS = {"LunarLander": ("LunarLander-v3", 150_000), "Hopper": ("Hopper-v5", 200_000)}
 CASES: dict[str, dict[str, Any]] = {
     "Breakout-teacher": {},
-    "Breakout-offline": dict(offline=True, steps=200_000),
+    "Breakout-offline": dict(offline=True),
     "Breakout-bc": dict(algorithm="bc"),
-    **{f"{name}-offline": dict(offline=True, steps=100_000) for name in WHOLE_RUNS},
+    "LunarLander-offline": dict(offline=True),
+    "Hopper-offline": dict(offline=True, steps=100_000),
     **{f"{name}-bc": dict(algorithm="bc") for name in WHOLE_RUNS},
     "DoorKey-demonstrations": dict(env=DOOR_KEY),
     "DoorKey-alone": dict(env=DOOR_KEY, dataset=""),
@@ -108,10 +109,11 @@ def trial(case: str, seed: int) -> Result:
             folder = scores.folder_of("datasets", case, seed)
             agent = qarcade.pretrained("Breakout")
             found = qarcade.evaluate(agent, episodes=30, eval_seed=1000, out=folder)
-            return {"mean": found["mean"], "steps": found["step"], "cpu_minutes": 0}
+            return {"mean": found["mean"], "steps": found["step"]}
         root = dataset_for(case.partition("-")[0])
     flags: dict[str, Any] = {"dataset": root, "seed": seed} | CASES[case]
     result = scores.train_and_score(scores.folder_of("datasets", case, seed), **flags)
+    del result["cpu_minutes"]  # They may include the dataset's making.
     return result | {"dataset_mean": round(mean_return(root), 3)}
 
 

@@ -54,5 +54,5 @@ def show_means(results: Results) -> None:
     for case, mean in means(results).items():
         trials = results[case].values()
         each = ", ".join(f"{trial['mean']:,.4g}" for trial in trials)
-        steps, minutes = (statistics.fmean(x[n] for x in trials) for n in ("steps", "cpu_minutes"))
-        print(f"{case:30}{mean:10,.2f} ({each}) at {steps:,.0f} steps, {minutes:.1f} CPU minutes")
+        steps = statistics.fmean(trial["steps"] for trial in trials)
+        print(f"{case:30}{mean:10,.2f} ({each}) at {steps:,.0f} steps")
