@@ -30,9 +30,9 @@ DOOR_KEY = "minigrid:MiniGrid-DoorKey-16x16-v0"
 WHOLE_RUNS = {"LunarLander": ("LunarLander-v3", 150_000), "Hopper": ("Hopper-v5", 200_000)}
 CASES: dict[str, dict[str, Any]] = {
     "Breakout-teacher": {},
-    "Breakout-offline": dict(offline=True),
+    "Breakout-offline": dict(offline=True, steps=400_000),
     "Breakout-bc": dict(algorithm="bc"),
-    "LunarLander-offline": dict(offline=True),
+    "LunarLander-offline": dict(offline=True, steps=300_000),
     "Hopper-offline": dict(offline=True, steps=100_000),
     **{f"{name}-bc": dict(algorithm="bc") for name in WHOLE_RUNS},
     "DoorKey-demonstrations": dict(env=DOOR_KEY),
