@@ -15,13 +15,14 @@ CALLS = 1000
 
 
 def seconds(case: str) -> float:
+    start = time.perf_counter()
     if case == "call-picture":
         env = VecFrameStack(make_atari_env("ale_py:PongNoFrameskip-v4"), 4)
     else:
         env = make_vec_env("MountainCar-v0", 16 if case.startswith("evaluate") else 1)
     kind = "CnnPolicy" if case == "call-picture" else "MlpPolicy"
     model, observation = DQN(kind, env, buffer_size=1000, device="cpu"), env.reset()[0]
-    start = time.perf_counter()
+    start = start if case == "start-vector" else time.perf_counter()
     if case == "start-vector":
         model.learn(32)
     elif case.startswith("evaluate"):
