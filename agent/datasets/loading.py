@@ -12,6 +12,7 @@ from agent.envs import ids
 from agent.envs.base import EnvSettings, EnvSpec
 from agent.envs.generic import mask_in
 from agent.envs.native import row
+from agent.envs.observations import leaves_of
 from agent.envs.preprocessing import Preprocessor
 from agent.memory.store import FrameStore
 from agent.states import legal_actions
@@ -49,18 +50,10 @@ def bytes_to_read(dataset: Dataset, spec: EnvSpec) -> int:
     """Minari decodes a whole episode at once, and the frames made from it are then joined."""
     if not spec.is_image:
         return 0
-    recorded = sum(math.prod(x.shape) * x.dtype.itemsize for x in _boxes(dataset.storage))
+    leaves = leaves_of(dataset.storage.observation_space)
+    boxes: list[Any] = [x for _, x in leaves if isinstance(x, spaces.Box)]
+    recorded = sum(math.prod(x.shape) * x.dtype.itemsize for x in boxes)
     return (dataset.longest_episode() + 1) * (recorded + 2 * spec.layout.frame_bytes)
-
-
-def _boxes(storage: Any) -> list[Any]:
-    found, waiting = [], [storage.observation_space]
-    while waiting:
-        if isinstance(space := waiting.pop(), spaces.Dict | spaces.Tuple):
-            waiting += space.values() if isinstance(space, spaces.Dict) else space
-        elif isinstance(space, spaces.Box):
-            found.append(space)
-    return found
 
 
 def _checked_length(episode: dict[str, Any]) -> int:

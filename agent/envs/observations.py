@@ -100,7 +100,7 @@ class _Leaf:
 class Observer:
     def __init__(self, space: spaces.Space[Any], settings: Frames, mask_size: int) -> None:
         self.space = space
-        leaves = [_decide(*found, settings) for found in _leaves(space)]
+        leaves = [_decide(*found, settings) for found in leaves_of(space)]
         self._left_out = [leaf for leaf in leaves if leaf.kind == "left out"]
         self._images = _convolved(leaves, resized=bool(settings.frame_size))
         self._vectors = [x for x in leaves if x not in self._left_out and x not in self._images]
@@ -228,11 +228,11 @@ def _is_finite(values: np.ndarray) -> bool:
     return bool(np.isfinite(values).all())
 
 
-def _leaves(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+def leaves_of(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         members = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
         for key, member in members:
-            yield from _leaves(member, (*path, key))
+            yield from leaves_of(member, (*path, key))
     else:
         yield path, space
 
