@@ -53,8 +53,9 @@ def take(settings: EnvSettings, make: Callable[[], GymEnv]) -> GymEnv:
     _made.update({id(core): core for core in cores})
     if is_reused and settings.num_envs > 1 and not is_one_copy(settings):
         raise UsageError(
-            f"{settings.env} gives the same object each time, which cannot be {settings.num_envs} "
-            "envs; make a new one in each call, pass the object as env=, or give --num_envs=1"
+            f"{settings.env} gives the same object each time, but the run needs "
+            f"{settings.num_envs} separate envs; make a new one in each call, pass the object as "
+            "env=, or give --num_envs=1"
         )
     return env
 

@@ -24,7 +24,10 @@ def why_not_made(error: BaseException) -> str:
     for cause in (error, error.__cause__):
         if isinstance(cause, ModuleNotFoundError) and cause.name in _EXTRAS:
             simulator, extra = _EXTRAS[cause.name]
-            return f"{simulator} is an extra: pip install -r requirements-{extra}.txt"
+            return (
+                f"{simulator} is an extra that is not installed: pip install -r "
+                f"requirements-{extra}.txt"
+            )
     return explain(error)
 
 

@@ -252,7 +252,7 @@ class GenericEnv:
             return self._observe(observation)
         legal = self._actions.legal(mask)
         if not (any_legal := legal.any()) and not over:
-            raise ValueError("its action mask allows no action, but the game is not over")
+            raise ValueError("its action mask allows no action, but the episode is not over")
         return self._observe(observation, legal if any_legal else None)
 
     def numbers(self, info: Any) -> np.ndarray:
@@ -280,7 +280,9 @@ class GenericEnv:
         if picture is None:
             return None
         if np.shape(picture)[2:] not in ((3,), (4,)):
-            raise RunError(f"{self._name} drew a shape of {np.shape(picture)}, not an RGB picture")
+            raise RunError(
+                f"{self._name} rendered an array of shape {np.shape(picture)}, not an RGB picture"
+            )
         picture = np.asarray(picture)[..., :3]
         if picture.dtype.kind in "fb":
             picture = np.nan_to_num(picture.astype(np.float32))
@@ -310,7 +312,7 @@ class GenericEnv:
         raise EnvFault(f"{failed}: {error}{place}") from None
 
     def _when(self) -> str:
-        return f"step {self._steps:,} of a game" if self._method == "step" else self._method
+        return f"step {self._steps:,} of an episode" if self._method == "step" else self._method
 
     def _describe_call(self) -> str:
         who = f"env {self._copy}" if self._copy < FIRST_EVALUATION_COPY else "an evaluation's env"

@@ -151,7 +151,10 @@ class CannotShare(UsageError):
 def share_with_worker(env_id: str, wrappers: str) -> bytes:
     """What only this process knows of an env, if a script or a notebook defined it."""
     if copies.is_given(env_id):
-        raise CannotShare(f"{env_id} is an object, which cannot go to a worker; pass a function")
+        raise CannotShare(
+            f"{env_id} is an env object, which cannot go to a worker process; pass a function that "
+            "makes the env"
+        )
     # A factory may make any id that the script has registered, so those go along too.
     known = ids.FACTORIES.get(env_id) or gym.registry.get(env_id)
     registered = [spec for spec in gym.registry.values() if _is_in_script(spec.entry_point)]
@@ -161,7 +164,7 @@ def share_with_worker(env_id: str, wrappers: str) -> bytes:
         return bytes(cloudpickle.dumps((env_id, known, registered, classes)))
     except Exception as error:
         raise CannotShare(
-            f"{env_id} cannot go to a worker ({error}); give --env_workers=0"
+            f"{env_id} cannot go to a worker process ({error}); give --env_workers=0"
         ) from None
 
 

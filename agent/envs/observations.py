@@ -252,7 +252,10 @@ def _decide(path: tuple[Any, ...], space: Any, settings: Frames) -> _Leaf:
     channels_first = len(space.shape) > 2 and is_first
     side = min(middle, last if channels_first else first)
     if wanted == "picture" and not space.is_bounded():
-        raise UsageError(f"--observation=picture needs bounds to map to 0 and 255, not {space}")
+        raise UsageError(
+            "--observation=picture needs bounds that it can scale to pixel values of 0 to 255, "
+            f"not {space}"
+        )
     return _Leaf(path, space, _kind(space, side) if wanted == "auto" else wanted, channels_first)
 
 

@@ -23,7 +23,10 @@ class SpacesOnly(gym.Env[Any, Any]):
         try:
             self.observation_space, self.action_space = map(_from_json, json.loads(described))
         except (ValueError, TypeError, LookupError, AssertionError, RecursionError):
-            raise UsageError("--env=none needs a --dataset, which gives it its spaces") from None
+            raise UsageError(
+                "--env=none needs a --dataset, from which it takes the observation and action "
+                "spaces"
+            ) from None
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, Any]:
         observation = self.observation_space.sample()

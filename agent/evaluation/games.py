@@ -123,9 +123,10 @@ def wrapper_effects(games: list[Game]) -> dict[str, float]:
 def describe_mean(scores: list[float]) -> str:
     interval = mean_interval(scores)
     spread = " (95% interval {:.2f} to {:.2f})".format(*interval) if interval else ""
-    too_few = f" (an interval needs {MIN_SCORES})" * (len(scores) < MIN_SCORES)
+    too_few = f" (a confidence interval needs {MIN_SCORES})" * (len(scores) < MIN_SCORES)
     return (
-        f"{statistics.fmean(scores):.2f}{spread} over {console.count(len(scores), 'game')}{too_few}"
+        f"{statistics.fmean(scores):.2f}{spread} over "
+        f"{console.count(len(scores), 'episode')}{too_few}"
     )
 
 

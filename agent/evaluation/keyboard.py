@@ -36,7 +36,10 @@ def key_map(spec: EnvSpec, own: str = "") -> KeyMap:
     """`own` is --keys."""
     if not spec.action_layout.is_numbered:
         if own:
-            raise UsageError("--keys is for discrete actions; each dimension here has two keys")
+            raise UsageError(
+                "--keys is for discrete actions; this env's actions already have two keys for "
+                "each dimension"
+            )
         return Axes(spec.action_layout)
     if not spec.observer and not own:
         return Joystick(spec.action_names)
@@ -122,7 +125,7 @@ def _parse(text: str, count: int) -> dict[str, int]:
         if key not in _NAMED or number not in map(str, range(count)):
             raise UsageError(
                 f"--keys: {word[:40]!r} is not like left=0; a key is an arrow, space, return, tab, "
-                f"none, a digit or a letter but {PAUSE}, and the actions are 0 to {count - 1}"
+                f"none, a digit or any letter except {PAUSE}, and the actions are 0 to {count - 1}"
             )
         actions[key] = int(number)
     return actions

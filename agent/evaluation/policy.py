@@ -71,7 +71,9 @@ class Policy:
     def value(self, states: Any, mask: Any = None) -> np.ndarray:
         """The critic's value of each state, or its best Q."""
         if not self.head.has_value:
-            raise UsageError("this agent's play weights hold its actor alone, so it has no value")
+            raise UsageError(
+                "this agent's play weights hold its actor alone, so it has no value estimate"
+            )
         return self._outputs(states, mask).value
 
     def reset(self) -> None:

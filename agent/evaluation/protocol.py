@@ -71,8 +71,8 @@ def check_protocol(s: Settings) -> None:
     if trained.layout != scored.layout:
         seen = [x.observer.space if x.observer else x.layout.shape for x in (scored, trained)]
         raise UsageError(
-            f"the env to score on, {other.env}, does not fit: it shows {seen[0]}, and the agent "
-            f"learned from {seen[1]}"
+            f"the env to score on, {other.env}, does not fit: its observations are {seen[0]}, and "
+            f"the agent learned from {seen[1]}"
         )
     offered = [
         x.actions.space if x.observer and x.actions else x.action_names for x in (scored, trained)

@@ -65,7 +65,7 @@ def record_games(
         ending = ", cut off" * game.truncated
         files = ", ".join(map(str, written)) or "no video, as the env draws no rgb_array"
         console.say(
-            f"Game {index + 1}: score {game.score:g} in {game.length:,} steps{ending}; {files}"
+            f"Episode {index + 1}: score {game.score:g} in {game.length:,} steps{ending}; {files}"
         )
     return results
 

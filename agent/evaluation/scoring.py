@@ -76,7 +76,7 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
         result |= effects | {"shaped_returns": returns, "wrappers": list(wrappers)}
         console.say(f"Shaped return: {effects['shaped_return']:.2f}, after {', '.join(wrappers)}")
         if early := effects["ended_by_wrappers"]:
-            console.say(f"The wrappers ended {early:,} of the games before the env did")
+            console.say(f"The wrappers ended {early:,} of the episodes before the env did")
     for name, value in mean_info(finished).items():
         console.say(f"Mean {name}: {value:.4g}")
     if withheld:

@@ -127,7 +127,10 @@ def _usual_settings(profile: profiles.Profile, name: str) -> dict[str, Any]:
     if not ids.has_version(name):
         env = usual
     elif (env.frame_skip, env.sticky) != (usual.frame_skip, usual.sticky):
-        console.warn(f"this source's agents learned under the rules of {usual.canonical}")
+        console.warn(
+            f"this source's agents learned under the rules of {usual.canonical}, whose frame skip "
+            "or sticky actions differ from those of --env"
+        )
     return _FRAMES | profile.settings | {"env": env.canonical}
 
 

@@ -45,7 +45,9 @@ def online_variables(variables: Variables, scope: str) -> dict[str, np.ndarray]:
         if name.startswith(scope) and value.ndim and not _OPTIMIZER.fullmatch(name)
     }
     if scope and not weights:
-        raise UsageError(f"--scope={scope} begins none of {listed(variables)}")
+        raise UsageError(
+            f"--scope={scope} is not a prefix of any variable's name: {listed(variables)}"
+        )
     online = {name: value for name, value in weights.items() if "target" not in name.lower()}
     shapes = {value.shape for value in online.values()}
     # What merely has "target" in its name, and copies nothing, has to be accounted for.

@@ -26,7 +26,7 @@ def play(command: Command) -> list[dict[str, Any]]:
     usual = agent.output.monitor_dirs["play"] / (agent.other_task and f"on{agent.other_task}")
     folder = user_path(options.out) if options.out else usual
     if folder.is_file() or folder.suffix.lower() in (".mp4", ".gif"):
-        raise UsageError(f"--out={folder} must be a folder: play writes one file for each game")
+        raise UsageError(f"--out={folder} must be a folder: play writes one file for each episode")
     try:
         files.check_writable(folder / "video")
     except OSError as error:
@@ -41,5 +41,5 @@ def play(command: Command) -> list[dict[str, Any]]:
         show = Showing(options.render, options.overlay, options.gif)
         games = record_games(policy, agent, show, folder, count)
     mean = statistics.fmean(game["score"] for game in games)
-    console.say(f"Mean score: {mean:.2f} over {console.count(count, 'game')}")
+    console.say(f"Mean score: {mean:.2f} over {console.count(count, 'episode')}")
     return games

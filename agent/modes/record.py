@@ -37,7 +37,8 @@ def record(command: Command, controller: Callable[[Any], Any] | None = None) -> 
         raise UsageError("--mode=record needs --dataset, such as --dataset=pong/mine-v0")
     if options.floyd and not is_path(name) and "MINARI_DATASETS_PATH" not in os.environ:
         raise UsageError(
-            f"a job's home folder is not kept; give --dataset={options.data_dir}/{name}"
+            "with --floyd, a dataset in the job's home folder is not kept; give "
+            f"--dataset={options.data_dir}/{name}"
         )
     if options.keys and not options.human:
         raise UsageError("--keys needs --human")
@@ -73,7 +74,10 @@ def _choose_player(
         who = f"qarcade's {s.algorithm} at step {agent.step:,}"
         return policy.protocol, AgentPlayer(policy.protocol, policy.network), who
     if options.run_dir or options.pretrained or (options.human and controller):
-        raise UsageError("an agent, --human and a controller each play; give one, and name --env")
+        raise UsageError(
+            "only one of a trained agent, --human and a controller can play; give one, and name "
+            "--env"
+        )
     # Only the env's settings matter. PPO takes every kind of action, and has a key for each part.
     rules, _ = new_settings({"algorithm": "ppo"} | command.flags)
     protocol = Protocol.of(rules)

@@ -17,8 +17,9 @@ from utils.run_folder.run_search import latest_run
 from utils.utility import Utility
 
 _OTHER_RULES = (
-    "here --sticky and --frame_skip only choose among runs; to play one under other rules, give "
-    "--eval_env, such as ALE/Pong-v5 (sticky) or PongNoFrameskip-v4 (not)"
+    "in this mode, --sticky and --frame_skip only choose among runs; to play a run under other "
+    "rules, give --eval_env, such as ALE/Pong-v5 (sticky actions) or PongNoFrameskip-v4 (no "
+    "sticky actions)"
 )
 
 

@@ -62,7 +62,7 @@ def train(command: Command, spent: float = 0.0, callbacks: Sequence[object] = ()
     if told.error:
         raise told.error
     if command.options.restart and utility.read_status().get("state") == "paused":
-        console.say("Leave out --restart when you continue it.")
+        console.say("Leave out --restart when you continue this run.")
     overview.say_next_steps(plan)
     return Result(plan.folder, stop.signal)
 
@@ -96,7 +96,10 @@ def _train_through_losses(
 
 def _dry_run(command: Command) -> Result:
     if command.options.restart:
-        raise UsageError("--dry_run and --restart do not mix; a new --run_name shows a fresh run")
+        raise UsageError(
+            "--dry_run and --restart do not mix; to preview a fresh run, give --dry_run with a "
+            "new --run_name"
+        )
     plan = plan_training(command)
     for warning in plan.warnings:
         console.warn(warning)

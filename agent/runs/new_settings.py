@@ -45,8 +45,9 @@ def resolve(flags: Mapping[str, Any]) -> Resolved:
     if env.fixed_count:
         if flags.get("num_envs", env.fixed_count) != env.fixed_count:
             raise UsageError(
-                f"num_envs={flags['num_envs']} cannot be, as this env holds {env.fixed_count}; "
-                "leave it out, or pass a function that makes a single env"
+                f"num_envs={flags['num_envs']} is not possible, as this env holds "
+                f"{env.fixed_count} envs; leave num_envs out, or pass a function that makes a "
+                "single env"
             )
         usual["num_envs"] = env.fixed_count
     values: dict[str, Any] = usual | flags | {"preset": preset}

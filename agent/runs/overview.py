@@ -18,20 +18,20 @@ def say_start(plan: Plan) -> None:
     s, game, recipe = plan.record.settings, plan.record.settings.env, explain(plan.record)
     if rom := ids.parse(s.env).rom:
         game += f" ({rom}), frame skip {s.frame_skip or '2-4'}, sticky actions {s.sticky:g}"
-    masked = ", masked (--noaction_masks ignores that)" * s.action_masks
+    masked = ", masked (--noaction_masks ignores the masks)" * s.action_masks
     if s.sticky and s.preset in WITHOUT_STICKY_ACTIONS:
         console.say(
             f"Note:     {s.env} has sticky actions, which the paper behind --preset={s.preset} did "
             "not use; --sticky=0 turns them off"
         )
     console.say(f"Run:      {plan.folder.root}")
-    console.say(f"Game:     {game}, {plan.spec.action_layout.describe()}{masked}")
+    console.say(f"Env:      {game}, {plan.spec.action_layout.describe()}{masked}")
     if observer := plan.spec.observer:
         console.say(
             f"Sees:     {observer.describe()} (--observation=picture|grid|vector overrides)"
         )
     if dataset := plan.dataset:
-        use = f"alone for {s.pretrain_steps:,} steps, and then beside its own play"
+        use = f"alone for {s.pretrain_steps:,} steps, and then together with its own experience"
         console.say(
             f"Dataset:  {dataset.name}, {console.count(dataset.episodes, 'episode')} and "
             f"{dataset.steps:,} steps; it learns from them {'alone' if s.offline else use}"

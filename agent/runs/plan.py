@@ -58,7 +58,10 @@ def locate(command: Command) -> tuple[Command, RunFolder, Resolved | None]:
     naming.check_run_name(options.run_name)
     if options.pretrained:
         agent = shipped.agent_for(command.flags.get("env"))
-        raise UsageError(f"--pretrained is for play; to train on, give --init_from={agent}")
+        raise UsageError(
+            "--pretrained is for play; to train from that agent's weights, give "
+            f"--init_from={agent}"
+        )
     if "env" in command.flags:
         command = command.with_flags(env=ids.parse(command.flags["env"]).canonical)
     if options.run_dir:
@@ -120,13 +123,15 @@ def _new_run(
         if (idle := [f"--{name}" for name in names if name in flags])
     ]
     if settings.dataset and flags.get("offline") is False:
-        warnings.append("this is a new run; to take an offline one online, give its --run_dir")
+        warnings.append(
+            "this is a new run; to continue an offline run online, give that run's --run_dir"
+        )
     ranges = [f"--{name}" for name in ("v_min", "v_max", "bin_limit") if name in new.changed]
     ranges = [flag for flag in ranges if flag[2:] not in unused["variant"]]
     if settings.scale_rewards and ranges:
         warnings.append(
-            f"{', '.join(ranges)} will count in units of an ordinary reward; --noscale_rewards "
-            "keeps the env's own units"
+            f"{', '.join(ranges)} will be measured in units of the scaled reward; "
+            "--noscale_rewards keeps the env's own units"
         )
     named_by, dataset = naming.named_by(folder.root.name, flags), _open_dataset(settings, spec)
     record = RunRecord(
@@ -233,4 +238,7 @@ def _outlasts_its_schedule(settings: Settings, record: RunRecord) -> bool:
 
 
 def _last_bits(what: str, old: object, new: object) -> str:
-    return f"{what} was {show(old)} and is now {show(new)}, which may change the result's last bits"
+    return (
+        f"{what} was {show(old)} and is now {show(new)}, which may change the result's last bits "
+        "through rounding"
+    )

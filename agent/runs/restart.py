@@ -22,7 +22,10 @@ def set_aside(command: Command) -> Command:
     """Returns the command that begins the run again. One that would be refused moves nothing."""
     options = command.options
     if options.in_dir:
-        raise UsageError("--restart begins afresh and --in_dir continues; give one")
+        raise UsageError(
+            "--restart begins a run afresh and --in_dir continues an earlier one; give only one "
+            "of them"
+        )
     if options.run_dir:  # Once the run has moved, `.` or a link would lead elsewhere.
         command = command.with_options(run_dir=str(user_path(options.run_dir).resolve()))
     command, folder, _ = locate(command)

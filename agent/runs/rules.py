@@ -55,7 +55,7 @@ def check(s: Settings) -> None:
     refuse({
         f"{s.algorithm} learns only from its own latest play; with --dataset, use --algorithm=dqn, "
         "sac or bc": s.dataset and not algorithm_of(s).takes_datasets,
-        "a run with no env cannot play, so it needs --offline or an --env": (
+        "a run with no env cannot collect experience, so it needs --offline or an --env": (
             has_no_env and not s.offline
         ),
         "--target_score and --patience need an env to evaluate on; give --eval_env": (

@@ -14,7 +14,7 @@ def agent_for(env: str | None) -> Path:
         if ids.game_of(root.name) == ids.game_of(env or "Pong"):
             return root
     games = ", ".join(root.name for root in suite)
-    raise UsageError(f"no trained agent comes for --env={env}; there is one for {games}")
+    raise UsageError(f"qarcade ships no trained agent for --env={env}; there is one for {games}")
 
 
 def output_of(root: Path) -> Path | None:

@@ -30,7 +30,9 @@ def connect(options: Options) -> Iterator["Cluster"]:
         try:
             yield Cluster(ray, marker, options.trial_gpus)
         except ray.exceptions.RayError as error:
-            raise RunError(f"Ray failed, and the same command continues: {error!s:.300}") from None
+            raise RunError(
+                f"Ray failed, and the same command continues the sweep: {error!s:.300}"
+            ) from None
         finally:
             marker.unlink(missing_ok=True)
 

@@ -134,7 +134,10 @@ def split_line(flag: str, line: str) -> tuple[str, str]:
     if name not in SPECS:
         raise UsageError(f"--{flag}: there is no setting {name[:60]!r}; {nearest_names(name)}")
     if SPECS[name].group is Options:
-        raise UsageError(f"--{flag}: {name} belongs to the command, so trials cannot vary it")
+        raise UsageError(
+            f"--{flag}: {name} belongs to the command and is not a run's setting, so trials cannot "
+            "vary it"
+        )
     return name, listed
 
 

@@ -49,7 +49,9 @@ def run_search(command: Command) -> int:
     search = Search(command)
     if options.dry_run:
         list_needs([TrialProgress(search.defaults)])
-        console.say(f"The search would run {options.trials + 2 * options.fresh_seeds} like it.")
+        console.say(
+            f"The search would run {options.trials + 2 * options.fresh_seeds} trials like this one."
+        )
         return 0
     with search.opened():
         console.say(f"Search:   {search.folder}")

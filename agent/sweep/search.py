@@ -36,7 +36,10 @@ class Search:
     def __init__(self, command: Command) -> None:
         self._space, self._options = parse_space(command.options.search), command.options
         if command.options.in_dir:
-            raise UsageError("--search cannot take over from --in_dir; keep its --data_dir")
+            raise UsageError(
+                "--search cannot continue from --in_dir; give the earlier search's --data_dir "
+                "instead"
+            )
         settings, _ = new_settings(command.flags)
         self._seed, self._given = settings.seed, command
         # What would change a trial's score makes it another search. More --trials do not.
@@ -122,11 +125,11 @@ class Search:
     def conclude(self) -> None:
         """Writes the flagfile, and says how the winner did."""
         if (winner := self.winner) is None:
-            raise RunError("no trial of this search came to an end")
+            raise RunError("no trial of this search ran to completion")
         stopped = len(self._study.get_trials(states=[TrialState.PRUNED]))
         best = " ".join(f"--{name}={show(value)}" for name, value in winner.items())
         lines = [f"Best of {self._asked} trials ({stopped} stopped early): {best}"]
-        lines.append(f"It scored {self._study.best_value:.4g} on the seed that chose it.")
+        lines.append(f"It scored {self._study.best_value:.4g} on the seed that it was selected on.")
         fresh = []
         for name, trials in self.confirming.items():
             if scores := [t.score for t in trials if t.state == "done" and t.score is not None]:
@@ -136,7 +139,10 @@ class Search:
         if len(fresh) == 2:
             lines.append(verdict(*fresh))
         if any(t.cut_short for t in self.trials):
-            lines.append("Some of these games were cut short, so the scores are not the game's.")
+            lines.append(
+                "Some of these episodes were cut short, so the scores are not those of whole "
+                "episodes."
+            )
         flags = {n: x for n, x in self._given.with_flags(**winner).flags.items() if n != "seed"}
         text = [*(f"# {line}" for line in lines), *map(flagfile_line, flags.items())]
         path = self.folder / "best.flags"
@@ -188,7 +194,10 @@ def verdict(winner: list[float], defaults: list[float]) -> str:
     """Whether the scores on fresh seeds tell the two apart."""
     if (p := statistics.p_value([winner], [defaults])) is None:
         needed = statistics.seeds_to_compare(games=1)
-        return f"These seeds are too few to tell them apart; that takes --fresh_seeds={needed}."
+        return (
+            "These seeds are too few to tell the winner from the defaults; that takes "
+            f"--fresh_seeds={needed}."
+        )
     if p >= statistics.ERROR_RATE:
         found = "These seeds show no clear difference"
     elif statistics.probability_of_improvement([winner], [defaults]) > 0.5:

@@ -29,12 +29,15 @@ def parse_space(text: str) -> Space:
             space[name] = optuna.distributions.CategoricalDistribution(choices)
             continue
         if "..." in listed:  # 0...5 could end at 5 or at .5.
-            raise UsageError(f"--search={name}: write a range with two points, as in 0..0.5")
+            raise UsageError(f"--search={name}: write a range with two dots, as in 0..0.5")
         low, high = (parse_one(name, match[end]) for end in ("low", "high"))
         if (scale := (match["scale"] or "").strip().lower()) not in ("", "log"):
             raise UsageError(f"--search={name}: a range may end in :log, not :{scale[:20]}")
         if not {type(low), type(high)} <= {int, float} or low >= high or (scale and low <= 0):
-            raise UsageError(f"--search={name}: a range must rise, and with :log stay above 0")
+            raise UsageError(
+                f"--search={name}: a range must rise from low to high, and with :log both ends "
+                "must be above 0"
+            )
         kinds = optuna.distributions
         kind = kinds.IntDistribution if type(low) is type(high) is int else kinds.FloatDistribution
         space[name] = kind(low, high, log=bool(scale))

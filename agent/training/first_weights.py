@@ -15,8 +15,8 @@ def first_weights(
     play_steps = utility.play_steps()
     if utility.read_status().get("exported"):
         raise UsageError(
-            f"{utility.folder.root} is an export, which only plays; to train on from its weights, "
-            "give it as --init_from"
+            f"{utility.folder.root} is an export, which only plays; to start training from its "
+            "weights, give it as --init_from"
         )
     if any(play_steps) or utility.read_status().get("saved_step"):
         raise UsageError(

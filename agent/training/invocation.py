@@ -70,13 +70,13 @@ def train_until_stopped(
                 trainer.write_status("failed", error=str(error))
             if isinstance(error, EnvFault):
                 raise EnvFault(
-                    f"at step {trainer.loop.step:,}, {error}; once that is mended, the same "
+                    f"at step {trainer.loop.step:,}, {error}; once that is fixed, the same "
                     f"command continues from step {trainer.saved_step:,}"
                 ) from error.__cause__
             if isinstance(error, OSError) and error.errno is not None:
                 raise RunError(
                     f"cannot write to {error.filename or utility.folder.root}: {error.strerror}; "
                     f"the same command continues from step {trainer.saved_step:,} once that is "
-                    "mended"
+                    "fixed"
                 ) from error
             raise

@@ -93,7 +93,7 @@ class Trainer:
             raise UsageError(f'settings.json has been changed; put back "num_envs": {count}')
         self.utility.train_saver.restore(self.session, checkpoint.weights)
         if reset_replay and not checkpoints.forget_replay_if_damaged():
-            console.say("The replay is whole, so --reset_replay keeps it")
+            console.say("The replay is not damaged, so --reset_replay keeps it")
             reset_replay = False
         self._unsaved = reset_replay
         chunks = None if reset_replay else checkpoints.read_replay()
@@ -108,7 +108,7 @@ class Trainer:
         if why_new_games:
             self.game_log.begin_games(self.loop.position)
             console.warn(
-                f"starting new games, as the saved ones cannot be restored: {why_new_games}"
+                f"starting new episodes, as the saved ones cannot be restored: {why_new_games}"
             )
         if self.loop.envs and self.loop.envs.has_changed:
             self.evaluator.forget_scores("the earlier evaluations were of the env before its edit")

@@ -48,7 +48,7 @@ def choose(
         if offered[name].shape != shapes[name]:
             return "another shape"
         if "/" not in name:  # Statistics of the play, such as the mean frame.
-            return None if ids.game_of(source.env) == ids.game_of(settings.env) else "another game"
+            return None if ids.game_of(source.env) == ids.game_of(settings.env) else "another env"
         if not re.search(settings.init_pattern, name):
             return "not matching --init_pattern"
         if "output/" in name and (others := _other_outputs(settings, source)):
@@ -70,5 +70,5 @@ def choose(
     console.say(f"Took:     {', '.join(taken)}\nLeft:     {', '.join(left) or 'nothing'}")
     names = [name for name in field_names(Frames) if name not in ("observation", "channels")]
     if flags := _flags_that_differ(names, settings, source):
-        console.warn(f"those weights learned on other frames: {flags}")
+        console.warn(f"the weights of --init_from were trained with other preprocessing: {flags}")
     return taken

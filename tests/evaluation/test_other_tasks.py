@@ -62,7 +62,7 @@ def test_an_atari_variation_is_played_and_never_normalised(cli):
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [
-        ("--eval_env=CartPole-v1", "does not fit: it shows"),
+        ("--eval_env=CartPole-v1", "does not fit: its observations"),
         ("--eval_env=tests.odd_envs:Shifted-v0", "does not fit: its actions"),
         ('--eval_env_kwargs={"wrong":1}', "cannot make"),
         ("--eval_difficulty=1", "are for Atari"),

@@ -28,7 +28,8 @@ def test_evaluation_json_states_scores_step_and_protocol(cli):
         env="ALE/Pong-v5", frame_skip=4, sticky=0.25, noop_max=30, max_frames=900, epsilon=0.5,
         seed=4, full_action_space=False,
     )  # fmt: skip
-    assert f"Mean: {evaluation['mean']:.2f} over 4 games (an interval needs 10)" in result.out
+    mean = f"Mean: {evaluation['mean']:.2f}"
+    assert f"{mean} over 4 episodes (a confidence interval needs 10)" in result.out
     assert "does not fit: its actions" in cli.refused("--mode=evaluate --eval_env=Boxing")
 
 

@@ -164,7 +164,7 @@ def test_keras_rls_dueling_layer_and_window(cli, tmp_path):
         ("cut", "damaged"),
         ("link", "holds a link"),
         ("pool", "max_pooling2d_1"),
-        ("other", "not a file of Keras"),
+        ("other", "not a Keras file"),
     ],
 )
 def test_a_file_that_cannot_be_imported_is_named(cli, tmp_path, fault, cause):

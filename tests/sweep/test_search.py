@@ -24,7 +24,7 @@ SEARCH = "--mode=sweep --search=discount=0.1..0.9"
      ("discount=0..2", "not between"), ("discount=0..1:exp", "not :exp"),
      ("lr=1..2", "learning_rate"), ("steps=1..9", "how an agent learns"),
      ("batch_size=1.5..9", "whole number"), ("head=", "no values"),
-     ("algorithm=dqn,pp0", "not one of"), ("discount=0...5", "two points"),
+     ("algorithm=dqn,pp0", "not one of"), ("discount=0...5", "two dots"),
      ("replay_size=10.000..90.000", "ambiguous"), ("learning_rate=1m..9m", "write 0.001"),
      ("learning_starts=1,000,5,000", "comma")],
 )  # fmt: skip

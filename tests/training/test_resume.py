@@ -32,7 +32,7 @@ def test_every_variant_runs_resumes_and_plays_on_pong(cli, variant):
     straight = cli.train(*flags, "--steps=240 --run_name=straight")
     cli.ok(*flags, "--steps=170 --run_name=resumed")
     assert_same_run(straight, cli.train(*flags, "--steps=240 --run_name=resumed"))
-    assert "Game 1: score" in cli.ok("--mode=play --episodes=1 --eval_max_frames=50").out
+    assert "Episode 1: score" in cli.ok("--mode=play --episodes=1 --eval_max_frames=50").out
 
 
 @pytest.mark.slow
@@ -138,6 +138,6 @@ def test_an_env_that_cannot_be_captured_starts_new_games_and_says_so(cli):
     flags = "--env=tests.toy_envs:Opaque-v0 --num_envs=1 --learning_starts=10", QUIET
     cli.ok(*flags, "--steps=20")
     result = cli.ok(*flags, "--steps=40")
-    assert "starting new games" in result.err and "Opaque.engine" in result.err
+    assert "starting new episodes" in result.err and "Opaque.engine" in result.err
     (log,) = cli.data_dir.rglob("log.csv")
     assert [int(row["step"]) for row in read_csv(log)] == [7, 14, 27, 34]

@@ -101,7 +101,7 @@ def _read_hdf5(raw: IO[bytes], path: Path) -> KerasFile:
             )
         if layers := list(_by_class(file, paths)):
             return KerasFile(layers, None, by_class=True)
-    raise UsageError(f"--checkpoint: {path} is not a file of Keras")
+    raise UsageError(f"--checkpoint: {path} is not a Keras file")
 
 
 def _checked_paths(file: h5py.File, path: Path) -> list[str]:

@@ -42,7 +42,7 @@ class PlayCheckpoints:
                     console.warn(f"{text}; falling back to step {entry['step']:,}")
                 return entry["step"], weights
             if self._read_index() == index:
-                raise UsageError(f"no whole play weights: {problems[0]}")
+                raise UsageError(f"no undamaged play weights were found: {problems[0]}")
 
     def save(
         self,
@@ -123,7 +123,9 @@ class PlayCheckpoints:
     def _index_from_files(self, damaged: bool) -> dict[str, Any]:
         """A lost index must not cost the weights. TensorFlow still checks them on restore."""
         if damaged:
-            console.warn(f"{self._index_file} is damaged; going by the files beside it")
+            console.warn(
+                f"{self._index_file} is damaged; using the checkpoint files beside it instead"
+            )
         found: dict[int, dict[str, str]] = {}
         for name in files.names_in(self._folder):
             if match := _WEIGHTS_FILE.fullmatch(name):

@@ -11,11 +11,12 @@ _USAGE = """\
 qarcade: deep reinforcement learning for Atari and Gymnasium, in TensorFlow graph mode.
 
   python main.py --mode=train --double --dueling    train, or continue, a Pong agent
-  python main.py --mode=play                        record it playing
+  python main.py --mode=play                        record videos of the agent playing
 
-Precedence: defaults, --preset, --flagfile=FILE, the command line. --noNAME turns a switch off.
-Counts may be typed 1e6, 1_000_000, 500k or 1M. In brackets: the unit, and the value under the
-default preset for Atari, fast. --dry_run shows what a command would really run."""
+Settings come from the defaults, then --preset, then --flagfile=FILE, then the command line, and
+each overrides those before it. --noNAME turns a switch off. Counts may be typed as 1e6, 1_000_000,
+500k or 1M. The brackets after a flag give its unit, if any, and its value under `fast`, the default
+preset for Atari. --dry_run shows the settings that a command would use, without running it."""
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ def nearest_names(unknown: str, prefix: str = "") -> str:
     if (ours := _OURS.get(unknown)) == "run_dir":
         return f"the same command resumes its run, and so does {prefix}run_dir=FOLDER"
     if ours:
-        return f"here that is {prefix}{ours}"
+        return f"qarcade calls it {prefix}{ours}"
     nearest = [prefix + name for name in difflib.get_close_matches(unknown, SPECS, n=3)]
     return f"nearest: {', '.join(nearest)}" if nearest else "see --help"
 
@@ -103,7 +103,10 @@ def _check_points(name: str, word: str, whole: bool) -> None:
         return
     thousands = int(word.replace(".", ""))
     if word.count(".") > 1 or (whole and not word.endswith(".000")):
-        raise UsageError(f"--{name}={word}: points do not group digits here; write {thousands}")
+        raise UsageError(
+            f"--{name}={word}: a dot is a decimal point, not a thousands separator; write "
+            f"{thousands}"
+        )
     # Decimals such as 1.234 are ordinary, and so is 1.000 for a setting that cannot be 1000.
     if whole or (word.endswith("0") and _allows(SPECS[name], thousands)):
         raise UsageError(f"--{name}={word} is ambiguous; write {thousands} or {show(float(word))}")

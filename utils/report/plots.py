@@ -85,7 +85,7 @@ def learning_curves(
         styles.append({"color": "0.45", "marker": marker, "ms": 4, "linewidth": 0.7})
         axes.plot(steps, [points[step] for step in steps], **styles[-1])
     axes.set_xlim(left=0)
-    axes.set_ylabel(f"training score, last {RECENT_GAMES} games")
+    axes.set_ylabel(f"training score, last {RECENT_GAMES} episodes")
     axes.set_xlabel("minutes of training" if by_time else "agent steps")
     if not by_time:
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))

@@ -95,9 +95,15 @@ def _read_run(
     # A row with no shaped return beside it has that return as its score.
     own_rows = [row for row in rows if row.get("shaped_return") is not None] if wrapped else rows
     if shaped := bool(rows) and not own_rows:
-        note(("remark", "its training scores are shaped by its wrappers, so they stand apart"))
+        note(
+            (
+                "remark",
+                "its training scores are shaped by its wrappers, so they are not compared with "
+                "unshaped scores",
+            )
+        )
     elif len(own_rows) < len(rows):
-        note(("remark", f"{len(rows) - len(own_rows):,} games with shaped scores are left out"))
+        note(("remark", f"{len(rows) - len(own_rows):,} episodes with shaped scores are left out"))
         rows = own_rows
     games = np.array([game for row in rows if (game := _game(row))]).reshape(-1, 3)
     steps, seconds, scores = games[games[:, 0].argsort(kind="stable")].T
@@ -105,7 +111,7 @@ def _read_run(
     if len(games) < len(rows):
         note(("broken", f"{len(rows) - len(games)} rows of log.csv are unreadable"))
     if not len(games):
-        note(("remark", "no finished training game"))
+        note(("remark", "no finished training episode"))
     if state not in ("finished", "imported"):
         kind = "unfinished" if state in ("running", "paused") else "broken"
         note((kind, f"{state} at step {step:,} {status.get('error', '')}".strip()))
@@ -113,7 +119,7 @@ def _read_run(
     rules = {rule: getattr(settings, rule) for rule in _GAME_RULES} | {"shaped": shaped}
     mean = float(scores[-RECENT_GAMES:].mean()) if len(games) else math.nan
     cut_off = sum(bool(row.get("truncated")) for row in rows[-RECENT_GAMES:])
-    final = Score(mean, step, f"last {RECENT_GAMES} training games", rules, cut_off)
+    final = Score(mean, step, f"last {RECENT_GAMES} training episodes", rules, cut_off)
     evaluations = utility.evaluation_log(()).rows() if wrapped else []
     if folder.evaluation_file.exists():
         try:
@@ -129,7 +135,9 @@ def _read_run(
             AttributeError,
             OverflowError,
         ):
-            note(("broken", "evaluation.json is damaged, so training games give its score"))
+            note(
+                ("broken", "evaluation.json is damaged, so the score comes from training episodes")
+            )
     if final.step != step:
         note(("remark", f"evaluated at step {final.step:,}, and trained to {step:,}"))
     if recipe.rom and final.why_not_normalized:
@@ -166,7 +174,7 @@ def _evaluated(
     used = {n: x for n, x in sorted(evaluation["protocol"].items()) if n not in unlisted}
     count = len(evaluation["scores"])
     size = count if is_atari or count < _POOLED_GAMES else f"{_POOLED_GAMES} or more"
-    protocol = f"{size} evaluation games: {console.listing(used)}"
+    protocol = f"{size} evaluation episodes: {console.listing(used)}"
     if not math.isfinite(mean := float(evaluation["mean"])):
         raise ValueError(mean)
     rules = rules | {name: float(used[name]) for name in rules.keys() & used.keys()}

@@ -103,7 +103,7 @@ def _why_no_interval(seeds: int, needed: int = statistics.MIN_SCORES) -> str:
 def scores_for_the_page(row: dict[str, Any]) -> Row:
     """A score row, led by the agent's name, which stands for its columns of settings."""
     seeds = f"{row['runs']} (seed{'s' * (row['runs'] != 1)} {str(row['seeds']).replace(' ', ', ')})"
-    cut_off = f"; {row['games_cut_off']} games were cut off" * bool(row["games_cut_off"])
+    cut_off = f"; {row['games_cut_off']} episodes were cut off" * bool(row["games_cut_off"])
     interval = _why_no_interval(row["runs"]) if row["low"] is None else (row["low"], row["high"])
     kept = {"agent": row["agent"], "mean": row["mean"], "interval": interval}
     kept |= {name: row[name] for name in ("min", "max", "step")}

@@ -128,5 +128,7 @@ class Evaluator(Hook):
     def forget_scores(self, why: str) -> None:
         """The best weights stay until the next evaluation."""
         if self.means:
-            console.warn(f"{why}, so the next score is the new best")
+            console.warn(
+                f"{why}, so earlier scores are set aside and the next score is the new best"
+            )
             self.means = []

@@ -66,7 +66,7 @@ def test_a_run_that_cannot_be_resumed_is_left_untouched_and_never_restarted(cli)
     assert "every checkpoint is damaged" in refusal()
     shutil.rmtree(run / "graphVars/train")
     assert "are gone" in refusal()
-    assert "Game 1" in cli.ok("--mode=play --episodes=1").out, "play needs no replay"
+    assert "Episode 1" in cli.ok("--mode=play --episodes=1").out, "play needs no replay"
     (run / "settings.json").unlink()
     assert "no settings.json" in refusal()
 
@@ -87,7 +87,7 @@ def test_a_damaged_replay_names_reset_replay_which_keeps_the_rest(cli, damage):
     at_400 = updates()
     cli.ok(RUN, "--steps=496 --reset_replay")
     assert updates() == at_400, "it waits for --learning_starts again"
-    assert "is whole" in cli.ok(RUN, "--steps=600 --reset_replay").out
+    assert "is not damaged" in cli.ok(RUN, "--steps=600 --reset_replay").out
     assert updates()["updates"] == at_400["updates"] + 12
     assert read_csv(run / "log.csv")[: len(games)] == games
 

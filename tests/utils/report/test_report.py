@@ -242,7 +242,7 @@ def test_games_cut_short_get_no_human_normalised_score(cli):
     assert read_json(run / "evaluation.json")["human_normalized"] is None
     assert "not compared" in short and "(cut short)" in cli.ok("--mode=list").out
     page = page_of(cli)
-    assert "Across games" not in page and "2 games were cut off" in page
+    assert "Across games" not in page and "2 episodes were cut off" in page
     whole = cli.ok("--mode=evaluate --episodes=1").out
     evaluation = read_json(run / "evaluation.json")
     assert evaluation["human_normalized"] == pytest.approx((evaluation["mean"] + 20.7) / 35.3)
