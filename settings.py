@@ -97,7 +97,9 @@ class Variant:
         False, "Noisy networks: explore by learned weight noise in place of epsilon-greedy"
     )
     munchausen: bool = setting(False, "Munchausen RL: add the scaled log-policy to the reward")
-    recurrent: bool = setting(False, "Remember an episode's earlier steps with a GRU; not for DQN")
+    recurrent: bool = setting(
+        False, "Remember an episode's earlier steps with a GRU; not for DQN or SAC"
+    )
     successor_bonus: float = setting(
         0.0,
         "Exploration bonus from successor features, as the extra reward for a state never seen "

@@ -20,7 +20,10 @@ def parse_space(text: str) -> Space:
     for line in text.split("\n"):
         name, listed = split_line("search", line)
         if name.partition(".")[0] not in LEARNING_NAMES or name in ("env", "seed"):
-            raise UsageError(f"--search: {name} is not a setting of how an agent learns")
+            raise UsageError(
+                f"--search: {name} is not a setting of how an agent learns; search hyperparameters "
+                "such as learning_rate, and give the env, seed and budget as ordinary flags"
+            )
         match = _RANGE.fullmatch(listed.strip()) if _is_a_number(name) else None
         if not match:
             choices = tuple(dict.fromkeys(parse_values("search", name, listed)))

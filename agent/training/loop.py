@@ -84,7 +84,7 @@ class Loop:
 
         def play() -> tuple[np.ndarray, Outcome]:
             actions = self._act(states, now) if chosen is None else chosen
-            with self.stopwatch("emulator"):
+            with self.stopwatch("env"):
                 return actions, envs.step(actions, draw, turn)
 
         learn = functools.partial(self._learn, now)

@@ -39,7 +39,7 @@ def test_the_layout_logs_and_summaries_of_a_pong_run(cli):
     run = cli.data_dir / "ALE_Pong-v5/withRandomReplayDoDlDQN/a"
     assert "ALE/Pong-v5 (pong), frame skip 4, sticky actions 0.25" in result.out
     assert f"--mode=play --run_dir={run}" in result.out and "tensorboard --logdir" in result.out
-    assert "300/300" in result.out and "Seconds: emulator" in result.out and not result.err
+    assert "300/300" in result.out and "Seconds: env" in result.out and not result.err
     assert read_json(run / "status.json").items() >= {"state": "finished", "step": 300}.items()
     assert read_json(run / "settings.json").items() >= {"format_version": 2, "double": True}.items()
 

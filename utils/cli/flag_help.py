@@ -31,7 +31,7 @@ class Catalogue:
         names = self.choices.get(spec.name, spec.choices)
         modes = f" (in {', '.join(spec.modes)})" if spec.modes else ""
         formula = f". Auto is {spec.formula}" if spec.formula else ""
-        return spec.help + (f": {', '.join(names)}" if names else "") + formula + modes
+        return spec.help + (f". One of: {', '.join(names)}" if names else "") + formula + modes
 
     def value(self, spec: Spec, preset: str) -> str:
         return show(self.presets[preset].get(spec.name, spec.default))

@@ -23,7 +23,7 @@ COLUMNS = (
     "updated", "age_seconds", "bytes", "folder", "agent",
 )  # fmt: skip
 _HEADINGS = (
-    "Game", "Variant", "Changed", "Seed", "State", "Step", "Score", "Age", "Size", "Run"
+    "Env", "Variant", "Changed", "Seed", "State", "Step", "Score", "Age", "Size", "Run"
 )  # fmt: skip
 _WIDEST = 48
 _SPANS = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))

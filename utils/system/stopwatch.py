@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-PHASES = ("emulator", "acting", "sampling", "learning", "saving", "evaluating", "logging")
+PHASES = ("env", "acting", "sampling", "learning", "saving", "evaluating", "logging")
 
 
 class Stopwatch:
