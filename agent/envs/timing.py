@@ -14,7 +14,7 @@ from agent.envs.generic import GenericEnv
 
 _MIN_STEPS, _MAX_STEPS, _MAX_SECONDS = 3, 15, 0.2
 # Below these, sending a round to a worker costs about as much as it saves.
-_MIN_STEP_SECONDS, _MIN_ROUND_SECONDS = 0.3e-3, 4e-3
+_MIN_STEP_SECONDS, _MIN_ROUND_SECONDS = 0.3e-3, 2e-3
 _MAX_WORKERS, _WORKER_BYTES = 64, 50 * 10**6
 
 
