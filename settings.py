@@ -510,6 +510,11 @@ class SoftActorCritic:
         "Target entropy for tuning SAC's temperature, per action dimension, with actions scaled to "
         "between -1 and 1", "nats", (-20, 0.69),
     )  # fmt: skip
+    target_entropy_final: float | None = setting(
+        None,
+        "Value of --target_entropy at the end of the learning rate's schedule; auto keeps it "
+        "constant", "nats", (-20, 0.69),
+    )  # fmt: skip
     initial_temperature: float = setting(
         1.0, "Initial value of SAC's temperature (alpha), the weight of entropy against reward",
         within=(1e-9, 1e9),

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from agent.algorithms.sac import SAC
 from benchmarks.common import sb3
 from benchmarks.contender import make_loop
 from benchmarks.runner import Benchmark, Result
@@ -46,6 +47,8 @@ def trial(case: str, seed: int) -> Result:
     model, session = loop.algorithm.model, loop.algorithm.context.session
     feed = loop.algorithm.updater.last_feed or {}
     batch = {tensor.op.name.removeprefix("batch/"): value for tensor, value in feed.items()}
+    if isinstance(loop.algorithm, SAC):  # The last feed is the critics', which lacks this.
+        feed |= model.feed({"target_entropy": loop.algorithm.target_entropy(loop.step)})
     wanted = model.objectives[-1].measures | {"loss": model.objective.loss}
     with session.graph.as_default():
         given = {variable.op.name: variable for variable in v1.trainable_variables()}

@@ -91,7 +91,7 @@ class SAC(Algorithm):
         # Alpha rises while the entropy is below its target. With log alpha in alpha's place the
         # gradient has the same sign, and does not vanish as alpha becomes small.
         with tf.control_dependencies([self.alpha]):  # The actor's loss reads it before it moves.
-            excess = tf.stop_gradient(-log_probs - self.settings.target_entropy * self.dimensions)
+            excess = tf.stop_gradient(-log_probs - model.fed_number("target_entropy"))
         temperature = self.log_alpha * excess
 
         # The two losses share no variable's gradient, so one step on their sum serves both.
@@ -99,6 +99,11 @@ class SAC(Algorithm):
             Loss(actor + temperature, tf.abs(q)), network=[model.online, self.log_alpha],
             policy_loss=actor, temperature_loss=temperature, entropy=-log_probs, alpha=self.alpha,
         )  # fmt: skip
+
+    def target_entropy(self, step: int) -> float:
+        """The paper holds it constant. A high target finds a gait, and a low one refines it."""
+        start, end = self.settings.target_entropy, self.settings.target_entropy_final
+        return self.dimensions * self.schedules.moving(start, end, step)
 
     def draw(self, actor: Prediction, name: str) -> tuple[tf.Tensor, tf.Tensor]:
         """Equation 8: an action as a differentiable function of noise, and its log pi."""
@@ -122,7 +127,8 @@ class SAC(Algorithm):
             batch = self.memory.sample(beta=1.0)
             self.updater.update(batch, now, self.critic_objective)
             if self.updater.totals.updates % self.settings.actor_period == 0:
-                self.updater.update(batch, now, self.actor_objective)
+                entropy = self.target_entropy(now.step)
+                self.updater.update(batch, now, self.actor_objective, target_entropy=entropy)
             self.updater.run([self.update_targets_op])
 
     def remember(self, rows: np.ndarray, now: Now, warming_up: bool) -> None:

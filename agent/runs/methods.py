@@ -217,8 +217,9 @@ def _sentences(
         yield f"Advantages are estimated with λ = {s.gae_lambda:g} (Schulman et al. 2016)."
     if "target_entropy" in in_use:
         yield (
-            f"The temperature starts at {s.initial_temperature:g} and aims for an entropy of "
-            f"{s.target_entropy:g} per action dimension; rewards are scaled by {s.reward_scale:g}."
+            f"The temperature starts at {s.initial_temperature:g}, and the target entropy per "
+            f"action dimension is {_moving(s.target_entropy, s.target_entropy_final)}. Rewards are "
+            f"scaled by {s.reward_scale:g}."
         )
     if "epsilon_final" in in_use and not s.offline:
         yield (

@@ -59,6 +59,7 @@ def sac():
         target_entropy=-0.7, target_tau=0.25,
     )  # fmt: skip
     rig.batch["actions"] = rig.rng.uniform(-1, 1, (BATCH, 3))
+    rig.batch["target_entropy"] = rig.algorithm.target_entropy(step=10**6)
     with tf.Graph().as_default(), v1.Session() as session:
         keys = {name: Noise(NOISE_SEED).key(name) for name in ("actions", "next_actions")}
         rig.noises = session.run(
@@ -84,6 +85,14 @@ def test_each_variable_follows_the_slope_of_its_own_loss_alone(sac):
             sac_losses(w | {name: w[name] + x}, sac.batch, sac.noises)[own] for x in (step, -step)
         )
         assert (gradient * step).sum() == pytest.approx((up - down) / 2, rel=5e-3, abs=1e-10), name
+
+
+def test_the_target_entropy_falls_with_the_learning_rate():
+    schedule = dict(lr_schedule="power", lr_steps=100, lr_power=1.0)
+    entropies = dict(target_entropy=0.2, target_entropy_final=-1.0)
+    sac = Rig(actions=BOXES, algorithm="sac", head="squashed", **schedule, **entropies).algorithm
+    # Three dimensions, when the rate is whole, a half and a quarter.
+    assert [sac.target_entropy(step) for step in (0, 100, 300)] == pytest.approx([0.6, -1.2, -2.1])
 
 
 def test_the_targets_start_as_the_critics_and_then_trail_them(sac):

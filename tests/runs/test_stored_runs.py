@@ -7,6 +7,8 @@ import pytest
 
 import qarcade
 from tests.helpers import ROOT, all_variables, read_csv, read_json, snapshot
+from utils.run_folder.layout import RunFolder
+from utils.run_folder.run_record import RunRecord
 
 STORED = ROOT / "tests/fixtures/version-1"
 MADE_BY = read_json(STORED / "made-by.json")
@@ -51,6 +53,14 @@ def test_an_observation_that_was_read_by_its_shape_still_is(cli, tmp_path, env, 
     out = cli.ok(f"--run_dir={run} --env={name} --dry_run").out
     assert f"--observation={reading[0]} " in out
     assert reading[0] == "vector" or f"--channels={reading[1]} " in out
+
+
+def test_a_run_from_before_the_target_entropy_could_fall_holds_it_constant(tmp_path):
+    run = shutil.copytree(qarcade.pretrained("Walker2d"), tmp_path / "run")
+    saved = read_json(run / "settings.json")
+    saved.pop("target_entropy_final", None)
+    (run / "settings.json").write_text(json.dumps(saved))
+    assert RunRecord.read(RunFolder(run)).settings.target_entropy_final is None
 
 
 def test_a_newer_format_is_refused_by_name(cli, tmp_path):

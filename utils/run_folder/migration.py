@@ -34,12 +34,14 @@ _BEFORE_IT_EXISTED: Values = dict(
     vector_network="mlp", int32_seeds=False, spaces="", dataset="", offline=False, pretrain_steps=0,
     dataset_share=0.5, imitation_weight=1.0, imitation_temperature=1.0, imitation_steps=50_000,
 )  # fmt: skip
+_BEFORE_IT_EXISTED_IN_FORMAT_2: Values = dict(target_entropy_final=None)
 # Training goes on with whole penalties and shortfalls.
 _REMOVED = ("penalty_weight", "penalty_steps", "shortfall_weight")
 _BY_SHAPE = "by_shape"
 
 
 def upgrade_settings(values: Values, version: int) -> Values:
+    values = _BEFORE_IT_EXISTED_IN_FORMAT_2 | values
     if version == FORMAT_VERSION:
         return values
     values = _BEFORE_IT_EXISTED | {k: x for k, x in values.items() if k not in _REMOVED}
