@@ -15,7 +15,7 @@ from utils.cli import console, flag_help
 from utils.cli.flagfile import read_flagfile
 from utils.cli.values import nearest_names, parse_value, respell_name
 from utils.run_folder.layout import user_path
-from utils.system import provenance
+from utils.system import machine, provenance
 from utils.system.signals import interrupts_kept, termination_unwinds
 
 
@@ -87,6 +87,7 @@ def _respell(word: str) -> str:
 def main(arguments: list[str] | None = None) -> int:
     """Returns the exit status."""
     console.reopen_closed_streams()
+    machine.process_is_ours = arguments is None
     try:
         with termination_unwinds(), interrupts_kept():
             return _run(sys.argv[1:] if arguments is None else arguments)

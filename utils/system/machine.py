@@ -15,6 +15,8 @@ OWN_CGROUPS = Path("/proc/self/cgroup")
 CPU_COUNT_VARIABLE = "PYTHON_CPU_COUNT"  # Python's own limit, from version 3.13.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
+process_is_ours = False  # The command line sets it. Under the Python API the process is the user's.
+
 
 def is_x86() -> bool:
     return platform.machine().lower() in ("x86_64", "amd64")

@@ -5,6 +5,7 @@ and those switches chosen, before the seconds that the import takes; a report ne
 """
 
 import contextlib
+import gc
 import importlib
 import os
 import re
@@ -76,7 +77,7 @@ def _import_tensorflow(onednn: str) -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     # Lets each session size its own thread pool; otherwise the first decides for all.
     os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "1")
-    with without_chatter(), _without_keras():
+    with without_chatter(), _without_keras(), _without_garbage_collection():
         tf.config.list_physical_devices("GPU")  # The first search for devices is the noisy one.
     tf.get_logger().setLevel("ERROR")
 
@@ -114,3 +115,20 @@ def _without_keras() -> Iterator[None]:
     finally:
         if hide:
             del sys.modules["keras"]
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Searching TensorFlow's new objects for garbage would take a fifth of its import's time.
+
+    In a process that is ours alone they are then exempt for good, which also speeds up the exit.
+    In a user's program, that would keep the user's own objects from ever being collected."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if machine.process_is_ours:
+            gc.freeze()
+        if was_enabled:
+            gc.enable()

@@ -1,5 +1,9 @@
+import subprocess
+import sys
+
 import pytest
 
+from tests.helpers import ROOT
 from utils.system import machine
 
 
@@ -27,3 +31,20 @@ def test_a_containers_limits_count(cli, tmp_path, monkeypatch, own, limits):
         and "0.8 GB is available" in line
         and "--replay_size" in line
     )
+
+
+@pytest.mark.slow
+def test_loading_tensorflow_leaves_a_users_garbage_collectable():
+    script = """
+import gc, weakref
+from utils.system.tensorflow_loader import load_tensorflow
+class Node: pass
+node = Node()
+node.cycle, alive = node, weakref.ref(node)
+load_tensorflow(onednn=False)
+del node
+gc.collect()
+print(alive(), gc.isenabled())
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
+    assert output == "None True\n"
