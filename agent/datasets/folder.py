@@ -96,12 +96,13 @@ class Dataset:
             }
 
     def longest_episode(self) -> int:
-        lengths = [0]
-        for index in range(self.episodes):
-            with reading(f"episode {index} of {self.name}"):
-                (about,) = self.storage.get_episode_metadata([index])
-                lengths.append(int(about["total_steps"]))
-        return max(lengths)
+        lengths: list[int] = []
+        metadata = self.storage.get_episode_metadata(range(self.episodes))
+        with contextlib.closing(metadata):  # It is a generator, and holds the file open.
+            for index in range(self.episodes):
+                with reading(f"episode {index} of {self.name}"):
+                    lengths.append(int(next(metadata)["total_steps"]))
+        return max(lengths, default=0)
 
     def digest(self) -> str:
         """Of its episodes' files, wherever they lie. Notes on the episodes are left out."""

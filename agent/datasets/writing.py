@@ -190,9 +190,8 @@ class DatasetWriter:
             self._scratch.rename(self._data)
             files.sync_folder(self.root)
         else:
-            shutil.rmtree(
-                self._data / written.name, ignore_errors=True
-            )  # A kill left it uncounted.
+            # An episode of this number is there only if a kill left it uncounted.
+            shutil.rmtree(self._data / written.name, ignore_errors=True)
             written.rename(self._data / written.name)
             files.write_json(self._data / METADATA, self._metadata)
 

@@ -34,11 +34,6 @@ class EnvId:
     sticky: float = 0.0
     ram: bool = False
 
-    @property
-    def deterministic(self) -> bool:
-        """An Atari game on its screen, with neither sticky actions nor a random frame skip."""
-        return bool(self.rom) and not (self.ram or self.sticky or self.frame_skip == RANDOM_SKIP)
-
 
 def parse(text: str) -> EnvId:
     """Imports the module of a `module:Id`."""

@@ -44,7 +44,7 @@ def _row_bytes(settings: Settings, spec: EnvSpec) -> int:
 
 
 def other_bytes(s: Settings, spec: EnvSpec) -> int:
-    """All but the replay, at its peak. benchmarks/memory_estimate.py compares it with real runs."""
+    """All but the replay, at its peak. benchmarks/safety.py compares it with real runs."""
     blueprint, size = Blueprint.of(s), network_size(s, spec)
     atoms = blueprint.head.outputs_per_action
     weights, activations = size.last_inputs * size.shape[-1], size.last_inputs + 2 * size.shape[-1]

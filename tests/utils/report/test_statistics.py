@@ -105,5 +105,5 @@ def test_published_scores_are_means_over_runs_at_the_end_of_an_iteration(tmp_pat
     ]
     (tmp_path / "pong.json").write_text(json.dumps(rows))
     assert json.loads(derive(tmp_path))["games"]["pong"]["QR-DQN"][:3] == [1.5, None, 7]
-    # As benchmarks/reproduce.py has them from the same source.
+    # The mean of the five runs that benchmarks/dopamine.py lists.
     assert published.nearest("breakout", 900_000)[1]["DQN (Adam)"] == 18.9
