@@ -100,15 +100,15 @@ _CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
 )  # fmt: skip
 
 # SAC with few, strong updates, as a step of a simulator costs far less than an update.
-# One-step returns are somewhat better on HalfCheetah and Ant, but with them BipedalWalker never
-# starts to walk. With three-step returns, Hopper learns slowly.
+# With so few updates, the targets must follow quickly: at a `target_tau` of 0.02, BipedalWalker
+# only learns to stand. Multi-step returns cure that too, but slow down the MuJoCo bodies.
 _CONTROL: dict[str, Any] = _NO_HORIZON | dict(
     algorithm="sac", layer_norm="first", split_streams=False, max_frames=AUTO,
     reward_clip=0.0, scale_rewards=True, reward_unit="usual", reward_scale=0.1, huber_delta=0.0,
-    num_envs=8, batch_size=256, train_freq=8, actor_period=2, target_tau=0.02,
-    n_step=2, learning_starts=5000, explore_hold=30,
+    num_envs=8, batch_size=256, train_freq=8, actor_period=2, target_tau=0.1,
+    learning_starts=5000, explore_hold=30, noise_hold=16,
     target_entropy=0.0, target_entropy_final=-0.7, initial_temperature=0.01, imitation_weight=0.2,
-    optimizer="soap2", learning_rate=2e-3, weight_decay=0.01,
+    optimizer="soap2", learning_rate=3e-3, lr_steps=200_000, weight_decay=0.01,
     eval_epsilon=0.0, steps=300_000, eval_freq=25_000, video_freq=500,
 )  # fmt: skip
 _SMALL_PICTURES: dict[str, Any] = dict(
@@ -128,7 +128,7 @@ _BC: dict[str, Any] = dict(
     steps=200_000,
 )  # fmt: skip
 # It has PPO's actor, so that PPO can go on from its weights.
-_CONTROL_BC = _CONTROL | _BC | dict(layer_norm="none", train_freq=32, n_step=1, lr_steps=200_000)
+_CONTROL_BC = _CONTROL | _BC | dict(layer_norm="none", train_freq=32)
 
 # docs/algorithms.md lists where each preset departs from its source.
 PRESETS: dict[str, dict[str, Any]] = {
@@ -168,7 +168,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "control": _CONTROL,
     # For an env whose steps are slow or costly: four times the updates for each step.
     "control_costly": _CONTROL | dict(
-        num_envs=4, train_freq=2, target_tau=0.01, lr_steps=25_000, steps=100_000, eval_freq=10_000
+        num_envs=4, train_freq=2, target_tau=0.05, lr_steps=50_000, steps=100_000, eval_freq=10_000
     ),
     "control_pixels": _CONTROL | _SMALL_PICTURES | dict(
         batch_size=64, replay_size=100_000, optimizer="soap", learning_rate=1e-3
