@@ -78,7 +78,7 @@ def _describe(settings: Settings, spec: EnvSpec, step: int, frozen: FrozenGraph)
             "name": "frames",
             "dtype": spec.layout.frames.dtype,
             "shape": [None, *spec.state_shape(settings.frame_stack)],
-            "order": "frames along the last axis, oldest first; a new game repeats its first",
+            "order": "frames along the last axis, oldest first; an episode repeats its first",
             "scaling": _scaling(settings, spec),
         },
         "other_inputs": {

@@ -44,11 +44,8 @@ def score(agent: SavedAgent, out: str = "") -> dict[str, Any]:
     cut_off = sum(game.truncated for game in finished)
     game = ids.game_of(protocol.env.env)
     normalized = human_normalized(game, mean) if ids.rom_of(protocol.env.env) else None
-    withheld = (
-        published.why_not_normalized(vars(protocol.env), cut_off)
-        if normalized is not None
-        else None
-    )
+    rules = vars(protocol.env) | {"scored_on": protocol.scored_on}
+    withheld = published.why_not_normalized(rules, cut_off) if normalized is not None else None
     result = {
         "game": game,
         "step": agent.step,

@@ -59,6 +59,14 @@ def test_an_atari_variation_is_played_and_never_normalised(cli):
     assert "is not one of pong's" in cli.refused("--mode=play --eval_game_mode=99")
 
 
+def test_a_score_on_another_atari_game_is_not_normalised(cli):
+    run = cli.train(PONG, "--steps=2")
+    cli.ok("--mode=evaluate --episodes=1 --eval_env=SpaceInvaders --eval_max_frames=108000")
+    (result,) = map(read_json, run.glob("evaluation-*.json"))
+    assert result["game"] == "space_invaders" and result["human_normalized"] is None
+    assert "another task" in result["human_normalized_withheld"]
+
+
 @pytest.mark.parametrize(
     ("flag", "cause"),
     [

@@ -60,7 +60,7 @@ def why_not_normalized(rules: Mapping[str, Any], cut_off: int) -> str | None:
     """Random and human scores are those of whole games of the usual kind. In a short game of Pong,
     an agent that has not had time to lose looks half human."""
     if was_cut_short(rules["max_frames"], cut_off):
-        return f"{cut_off} of its games were cut short at {rules['max_frames']:,} frames"
+        return f"{cut_off} of its episodes were cut short at {rules['max_frames']:,} frames"
     if rules["game_mode"] is not None or rules["difficulty"] is not None:
         return "it played a variation of the game"
     if rules.get("scored_on"):

@@ -238,7 +238,7 @@ def test_a_finished_run_is_never_called_broken_and_its_seed_is_no_count(cli):
 def test_games_cut_short_get_no_human_normalised_score(cli):
     run = cli.train(PONG, "--steps=20 --max_frames=108000")
     short = cli.ok("--mode=evaluate --episodes=2 --eval_max_frames=40").out
-    assert "Human-normalised: withheld, as 2 of its games were cut short at 40 frames" in short
+    assert "Human-normalised: withheld, as 2 of its episodes were cut short at 40 frames" in short
     assert read_json(run / "evaluation.json")["human_normalized"] is None
     assert "not compared" in short and "(cut short)" in cli.ok("--mode=list").out
     page = page_of(cli)
