@@ -100,8 +100,8 @@ _CLASSIC_ACTOR_CRITIC = _CLASSIC | _ACTOR_CRITIC | dict(
 )  # fmt: skip
 
 # SAC with few, strong updates, as a step of a simulator costs far less than an update.
-# With so few updates, the targets must follow quickly: at a `target_tau` of 0.02, BipedalWalker
-# only learns to stand. Multi-step returns cure that too, but slow down the MuJoCo bodies.
+# With so few updates, the target critics must follow quickly for values to spread. Multi-step
+# returns would spread them too, but the MuJoCo bodies then settle on worse gaits.
 _CONTROL: dict[str, Any] = _NO_HORIZON | dict(
     algorithm="sac", layer_norm="first", split_streams=False, max_frames=AUTO,
     reward_clip=0.0, scale_rewards=True, reward_unit="usual", reward_scale=0.1, huber_delta=0.0,
